@@ -1,0 +1,1 @@
+"""Counts, rates, intervals and criteria. NumPy only: nothing here knows a frame or a model."""

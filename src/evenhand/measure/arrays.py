@@ -1,0 +1,19 @@
+"""Array types, and the one place that decides what 0/0 means."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+
+def share(part: ArrayLike, whole: ArrayLike) -> Floats:
+    """`part / whole`, and NaN (undefined, never zero) where there is no whole."""
+    quotient: Floats = np.divide(part, np.where(np.greater(whole, 0), whole, np.nan))
+    return quotient
+
+
+def finite(number: float) -> float | None:
+    """The number as JSON holds it: null where it is undefined or unbounded."""
+    return float(number) if number - number == 0 else None
