@@ -1,0 +1,55 @@
+"""A column of values as an axis: its distinct names, and a code for each row."""
+
+import numpy as np
+import polars as pl
+
+from evenhand.measure.arrays import Ints
+from evenhand.measure.counts import Axis
+from evenhand.tables.names import spell
+
+#: Below this many values, plain Python is quicker than a query.
+_FEW = 500
+
+
+def axis_of(values: pl.Series) -> Axis:
+    """Values are spelled the same whichever type holds them."""
+    if values.dtype in (pl.Float32, pl.Decimal):  # 0.1 should not come out as 0.10000000149
+        values = values.cast(pl.String).cast(pl.Float64)
+    return axis_of_list(values.to_list()) if len(values) < _FEW else _named(*_numbered(values))
+
+
+def axis_of_list(values: list[object]) -> Axis:
+    position: dict[object, int] = {}
+    codes = np.array([position.setdefault(value, len(position)) for value in values], np.intp)
+    return _named(list(position), codes)
+
+
+def _named(distinct: list[object], codes: Ints) -> Axis:
+    names = [spell(value) for value in distinct]
+    axis = Axis(tuple(names), codes)
+    return axis if len(set(names)) == len(names) else axis.renamed(names, dict.fromkeys(names))
+
+
+def _numbered(values: pl.Series) -> tuple[list[object], Ints]:
+    if values.dtype.is_integer() and not values.has_nulls():
+        numbers = values.to_numpy()
+        low, high = int(numbers.min()), int(numbers.max())
+        if low >= 0 and high < len(numbers):
+            present = np.bincount(numbers.astype(np.intp, copy=False)) > 0
+            return [*np.flatnonzero(present).tolist()], (np.cumsum(present) - 1)[numbers]
+    if values.dtype == pl.String:
+        # The first rows usually hold every name, which saves a pass over the rest.
+        for sample in (values.head(10_000), values):
+            coded = values.cast(pl.Enum(sample.drop_nulls().unique()), strict=False)
+            if coded.null_count() == values.null_count():
+                break
+        values = coded
+    if isinstance(values.dtype, pl.Enum):
+        names = [*values.dtype.categories.to_list(), None]
+        used, codes = _numbered(values.to_physical().cast(pl.Int64).fill_null(len(names) - 1))
+        return [names[code] for code in used], codes  # type: ignore[call-overload]
+    unique = values.unique().to_frame("value").with_row_index("code")
+    rows = values.to_frame("value").join(
+        unique, on="value", nulls_equal=True, maintain_order="left"
+    )
+    return unique["value"].to_list(), rows["code"].to_numpy().astype(np.intp)

@@ -1,0 +1,117 @@
+"""From a path, a pattern or standard input to tables."""
+
+import glob
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import mkdtemp
+
+import narwhals as nw
+import polars as pl
+
+from evenhand.errors import InputError, listing, nearest
+from evenhand.storage import PathLike
+from evenhand.tables import delimited, records, text
+from evenhand.tables.table import Table
+
+STANDARD_INPUT = "-"
+_TABLE_ENDINGS = {".parquet", ".pq", ".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".json", ".xlsx"}
+
+
+def expand(source: PathLike, scratch: Path) -> list[tuple[str, Path]]:
+    """The files that a path or a pattern stands for, each with the name to call it by."""
+    given = os.fspath(source)
+    path = Path(given).expanduser()
+    if given == STANDARD_INPUT or path.is_fifo():
+        copy = Path(mkdtemp(dir=scratch)) / "input"
+        with copy.open("wb") as out:
+            if given == STANDARD_INPUT:
+                shutil.copyfileobj(sys.stdin.buffer, out)
+            else:
+                with path.open("rb") as pipe:
+                    shutil.copyfileobj(pipe, out)
+        return [("standard input" if given == STANDARD_INPUT else given, copy)]
+    if path.is_file():
+        return [(given, path)]
+    if given and path.is_dir():
+        return [(str(file), file) for file in _folder(path)]
+    found = sorted(filter(os.path.isfile, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    if not found:
+        beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        raise InputError(f"There is no file {given}.{nearest(path.name, beside[:5000])}")
+    return [(file, Path(file)) for file in found]
+
+
+def _folder(folder: Path) -> list[Path]:
+    """The Parquet data set in a folder. Spark's markers and hidden files are not part of it."""
+    visible = sorted(
+        file
+        for file in folder.rglob("*")
+        if not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
+        and file.is_file()
+    )
+    if parts := [file for file in visible if is_parquet(file)]:
+        return parts
+    others = sorted({f"{folder / '*'}{f.suffix}" for f in visible if f.suffix in _TABLE_ENDINGS})
+    pattern = (
+        f", or a pattern such as {listing((f'{p!r}' for p in others), 'or')}" if others else ""
+    )
+    raise InputError(f"{folder} is a folder with no Parquet files in it. Name a file{pattern}.")
+
+
+def _start(path: Path, size: int = 8) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def is_parquet(path: Path) -> bool:
+    return _start(path, 4) == b"PAR1"
+
+
+def is_counts(path: Path) -> bool:
+    """Whether the file is one that `Counts.save` wrote."""
+    start = b"".join(_start(path, 400).split())
+    return start.lstrip(b"\xef\xbb\xbf").startswith(b'{"kind":"counts"')
+
+
+def names_counts(source: PathLike) -> bool:
+    """Whether a path, or the first match of a pattern, is a file of counts."""
+    path = Path(source).expanduser()
+    first = path if path.exists() else Path(min(glob.glob(str(path), recursive=True), default=path))  # noqa: PTH207
+    return first.is_file() and os.access(first, os.R_OK) and is_counts(first)
+
+
+def scan_parquet(paths: Sequence[Path], name: str) -> Table:
+    """Open files as one data set. Folders named like `state=CA` become columns."""
+    frame = pl.scan_parquet(list(paths), glob=False, hive_partitioning=True)
+    return Table(name, nw.from_native(frame), tuple(frame.collect_schema()))
+
+
+def scan(
+    path: Path,
+    name: str,
+    wanted: Sequence[str],
+    numbers: Sequence[str],
+    sheet: str | None,
+    scratch: Path,
+) -> Table:
+    """Open one file, by what it holds and whatever it is called."""
+    start = _start(path)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from evenhand.tables import workbook
+
+        return workbook.read(path, name, wanted, numbers, sheet)
+    if sheet is not None:
+        raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
+    if is_parquet(path):
+        return scan_parquet([path], name)
+    if start.startswith(b"ARROW1"):
+        frame = pl.scan_ipc(path, glob=False)
+        return Table(name, nw.from_native(frame), tuple(frame.collect_schema()))
+    own = Path(mkdtemp(dir=scratch))
+    plain = text.as_utf8(path, name, own)
+    opening = b"".join(_start(plain, 4096).removeprefix(b"\xef\xbb\xbf").split())
+    is_json = opening.startswith((b'{"', b"{}", b"[{", b"[]", b"[["))
+    return (records.scan if is_json else delimited.scan)(plain, name, wanted, own)

@@ -1,0 +1,89 @@
+"""Finding the table in a sheet or a text file, below its titles and above its totals."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from evenhand.errors import quote
+from evenhand.tables.names import as_number, fold, matches
+
+Row = Sequence[str]
+
+#: How many rows at each end are searched for the header and for totals.
+SAMPLE_ROWS = 200
+
+_TOTAL = re.compile(
+    r"((grand|sub|overall) ?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?)"
+    r"( \(.*\)| of .*| result| général| general)?:?"
+)
+
+
+def header_rank(row: Row, wanted: Sequence[str]) -> tuple[int, int]:
+    """Higher for a likelier header: it names more of the wanted columns, and then is fuller."""
+    return sum(bool(matches(name, row)) for name in wanted), sum(bool(c.strip()) for c in row)
+
+
+def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
+    """The position of the header among the first rows."""
+    ranks = []
+    for row in rows:
+        ranks.append(header_rank(row, wanted))
+        if wanted and ranks[-1][0] == len(wanted):
+            break
+    return ranks.index(max(ranks))
+
+
+def drop_extras(
+    frame: pl.LazyFrame, header: Row, first: Sequence[Row], last: Sequence[Row]
+) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+    """Remove totals, footnotes and repeats of the header, with a note for each.
+
+    `first` and `last` are samples of the rows below the header, and may overlap. The frame's
+    columns are named "0", "1" and so on.
+    """
+    extras = {}
+    body = [row for row in last if any(cell.strip() for cell in row)]
+    while body and (kind := _trailer(body[-1], [*first, *last], len(header))):
+        extras[_cells(body.pop(), header)] = kind
+    titles = _cells(header, header)
+    if any(_cells(row, header) == titles for row in (*first, *last)):
+        extras[titles] = "repeated header"
+
+    notes = []
+    for cells, kind in extras.items():
+        same = (_text(str(i)) == cell for i, cell in enumerate(cells))
+        frame = frame.filter(~pl.all_horizontal(same))
+        notes.append(f"The {kind} {quote(next(filter(None, cells)))} was not counted as a row.")
+    return frame, tuple(notes)
+
+
+def drop_empty(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Remove the rows that hold nothing at all."""
+    names = frame.collect_schema().names()
+    return frame.filter(pl.any_horizontal(_text(name) != "" for name in names))
+
+
+def _text(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.String).str.strip_chars().fill_null("")
+
+
+def _cells(row: Row, header: Row) -> tuple[str, ...]:
+    return tuple(cell.strip() for cell in (*row, *[""] * len(header))[: len(header)])
+
+
+def _trailer(row: Row, others: Sequence[Row], width: int) -> str | None:
+    """What kind of extra a row at the foot of the table is, if it is one."""
+    filled = [(i, cell) for i, cell in enumerate(row[:width]) if cell.strip()]
+    words = [(i, cell) for i, cell in filled if as_number(cell) is None]
+    if not words:
+        return None
+    column, text = words[0]
+    # A value that other rows hold too, such as an employer called Total, is data.
+    sharing = [other for other in others if other[column : column + 1] == [text]]
+    if any(other != row for other in sharing) or len(sharing) > 2:
+        return None
+    if _TOTAL.fullmatch(fold(text)):
+        return "totals row"
+    alone = len(filled) == 1 and width > 1 and (len(row) == 1 or len(text.split()) > 2)
+    return "footnote" if alone else None

@@ -1,0 +1,198 @@
+"""People in memory, as a model takes them: the `X` of `fit` and `predict`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from narwhals.dependencies import is_pandas_dataframe
+
+from evenhand.errors import InputError, listing, plural, quote
+from evenhand.measure.arrays import Bools, Floats, Ints
+from evenhand.measure.counts import Axis, Counts, Group, combine
+from evenhand.measure.plan import Plan
+from evenhand.tables import groups as group_names
+from evenhand.tables.axes import axis_of
+from evenhand.tables.frames import open_frame, to_series
+from evenhand.tables.names import find_columns, fold
+from evenhand.tables.numbers import Numbers
+from evenhand.tables.request import band_edges
+
+
+class Sample:
+    """A pandas, Polars or Arrow frame, or a 2-D array, whose columns can be had by name.
+
+    Columns without names are called "0", "1" and so on. The caller's data is never changed.
+    """
+
+    def __init__(self, data: Any) -> None:
+        self.native = data
+        self.kind = "numpy"
+        titles: Sequence[object]
+        if isinstance(data, np.ndarray):
+            titles = range(data.shape[1])
+        elif isinstance(data, pl.DataFrame):
+            self.kind, titles = "polars", data.columns
+        elif is_pandas_dataframe(data):
+            self.kind, titles = "pandas", data.columns.tolist()
+        else:
+            frame = nw.from_native(data, eager_only=True)
+            self.kind, titles = frame.implementation.value, frame.columns
+        self.named = any(isinstance(title, str) for title in titles)
+        self.names = tuple(map(str, titles))
+
+    @staticmethod
+    def is_frame(data: Any) -> bool:
+        quick = isinstance(data, pl.DataFrame) or is_pandas_dataframe(data)
+        return quick or isinstance(nw.from_native(data, pass_through=True), nw.DataFrame)
+
+    def __len__(self) -> int:
+        return len(self.native)
+
+    def position(self, column: str | int) -> int:
+        """Where a column is, given its name or its position."""
+        if self.names.count(str(column)) == 1:
+            return self.names.index(str(column))
+        if not isinstance(column, str) and -len(self.names) <= column < len(self.names):
+            return int(column) % len(self.names)
+        if not self.named:
+            raise InputError(
+                f"X has no column names, so {quote(column)} cannot be found. Pass a data frame, "
+                f"or give a position from 0 to {len(self.names) - 1}."
+            )
+        found = find_columns(str(column), self.names, "X")
+        if len(found) > 1:
+            raise InputError(f"X has more than one column called {quote(column)}. Rename one.")
+        return found[0]
+
+    def name(self, column: str | int) -> str:
+        return self.names[self.position(column)]
+
+    def _native_column(self, column: str | int) -> Any:
+        at = self.position(column)
+        if self.kind == "numpy":
+            return self.native[:, at]
+        if self.kind == "pandas":
+            return self.native[self.native.columns[at]]
+        return self.native[self.names[at]]
+
+    def series(self, column: str | int) -> pl.Series:
+        return to_series(self._native_column(column), str(column))
+
+    def numbers(self, column: str | int) -> Floats:
+        """A column as floats, with NaN for a blank. Numbers written as text are read."""
+        values = self.series(column)
+        if values.dtype.is_numeric() or values.dtype == pl.Boolean:
+            return values.cast(pl.Float64).to_numpy()
+        name = self.name(column)
+        table = open_frame({name: values}, [name], {})
+        return table.query({"x": Numbers(name)}, lambda rows: rows)["x"].to_numpy()
+
+    def polars(self) -> pl.DataFrame:
+        """Every column, in a Polars frame."""
+        return pl.DataFrame([self.series(name).alias(name) for name in self.names])
+
+    def select(self, columns: Iterable[str | int]) -> Any:
+        """Some columns, as the same kind of object that was given."""
+        at = [self.position(column) for column in columns]
+        if at == list(range(len(self.names))):
+            return self.native
+        if self.kind == "numpy":
+            return self.native[:, at]
+        return (
+            self.native.iloc[:, at]
+            if self.kind == "pandas"
+            else self.native.select([self.names[i] for i in at])
+        )
+
+    def take(self, rows: Ints) -> "Sample":
+        """Some rows, by position."""
+        return Sample(
+            self.native.take(rows) if self.kind in ("pandas", "pyarrow") else self.native[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Grouper:
+    """The groups that were seen in fitting, and how to tell which one a row is in.
+
+    With several columns the groups are their combinations. Names match as in an audit, whatever
+    their case and spacing, and a blank is a group of its own.
+    """
+
+    columns: tuple[str, ...]
+    bins: Mapping[str, tuple[float, ...]]
+    groups: tuple[Group, ...]
+
+    @classmethod
+    def fit(cls, sample: Sample, groups: Any, bins: Any = None) -> tuple[Self, Ints]:
+        """Learn the groups in the columns `groups`. Also returns each row's group."""
+        listed = groups if isinstance(groups, list | tuple) else [] if groups is None else [groups]
+        if not all(isinstance(column, str | int | np.integer) for column in listed):
+            raise InputError(
+                'groups must name columns of X, as in groups="race", and not hold values.'
+            )
+        columns = tuple(sample.name(column) for column in listed)
+        if not columns:
+            return cls((), {}, ((),)), np.zeros(len(sample), dtype=np.intp)
+        edges = band_edges(bins, columns)
+        axes = {name: _axis(sample, name, edges.get(name)) for name in columns}
+        nothing = Axis((None,), np.zeros(len(sample), dtype=np.intp))
+        plan = Plan(columns, decision="", bins=edges)
+        rows = Counts(plan, axes, nothing, nothing, {"rows": np.ones(len(sample))})
+        cell, first = rows.combinations(columns)
+        cells = rows.take(first)
+        cells.sums["rows"] = np.bincount(cell).astype(float)
+        group_names.check_size(cells)
+        for name in columns:
+            tidy = group_names.tidy_names(cells, name, cells.attributes[name], edges.get(name, ()))
+            cells.attributes[name] = tidy[0]
+        grouping = cells.grouped(columns)
+        return cls(columns, edges, grouping.groups), grouping.index[cell]
+
+    @cached_property
+    def _lookup(self) -> dict[tuple[str, ...], int]:
+        return {tuple(fold(n or "") for n in group): i for i, group in enumerate(self.groups)}
+
+    @property
+    def compared(self) -> Bools:
+        """Which groups take part in comparisons: all but those with a blank."""
+        return np.array([None not in group for group in self.groups])
+
+    def name(self, group: int) -> str:
+        return _title(self.groups[group])
+
+    def codes(self, sample: Sample, cure: str | None = "Fit on rows that include them.") -> Ints:
+        """Each row's group. An unseen group is an error or, if `cure` is None, the code -1."""
+        axes = [_axis(sample, name, self.bins.get(name)) for name in self.columns]
+        if not axes:
+            return np.zeros(len(sample), dtype=np.intp)
+        if len(axes) == 1:
+            found, index = [(name,) for name in axes[0].names], axes[0].codes
+        else:
+            index, first = combine([axis.codes for axis in axes])
+            found = list(zip(*([a.names[c] for c in a.codes[first]] for a in axes), strict=True))
+        known = [self._lookup.get(tuple(fold(n or "") for n in group), -1) for group in found]
+        codes: Ints = np.array(known, dtype=np.intp)[index]
+        if cure is not None and -1 in known and (codes < 0).any():
+            unseen = sorted(quote(_title(found[i])) for i in np.unique(index[codes < 0]))
+            raise InputError(
+                f"{listing(map(quote, self.columns))} holds {listing(unseen, most=5)} "
+                f"({plural((codes < 0).sum(), 'row')}), not seen in fitting.\n{cure}"
+            )
+        return codes
+
+
+def _title(group: Group) -> str:
+    return " / ".join(name or "(blank)" for name in group) or "everyone"
+
+
+def _axis(sample: Sample, column: str, edges: Sequence[float] | None) -> Axis:
+    if not edges:
+        return axis_of(sample.series(column))
+    numbers = sample.numbers(column)
+    band = np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers, "right"))
+    return Axis((*group_names.band_names(edges), None), band)
