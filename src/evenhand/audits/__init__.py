@@ -1,0 +1,1 @@
+"""Is it unfair? Group audits, hiring audits and the metric tree."""

@@ -1,0 +1,87 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(flag: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...",
+        help="CSV, Excel, Parquet or JSON Lines; a folder or pattern; or - for standard input.",
+    ),
+]
+Groups = Annotated[
+    list[str] | None,
+    option(
+        "--group", "COL", "A protected attribute. Repeat it to audit each, and their intersection."
+    ),
+]
+Label = Annotated[str | None, option("--label", "COL", "The true outcome.")]
+Decision = Annotated[str | None, option("--decision", "COL", "The model's decision or prediction.")]
+Score = Annotated[str | None, option("--score", "COL", "The model's score.")]
+Threshold = Annotated[float | None, option("--threshold", "T", "The decision is score >= T.")]
+Value = Annotated[
+    str | None, option("--value", "COL", "Audit the mean of a per-row quality figure.")
+]
+Task = Annotated[str | None, option("--task", "KIND", "binary, multiclass or regression.")]
+Positive = Annotated[
+    list[str] | None,
+    option(
+        "--positive",
+        "[COL=]VALUE",
+        "The positive value, where it is not plain (1/2, good/bad). Repeatable.",
+    ),
+]
+Punitive = Annotated[bool, option("--punitive", None, "A positive decision hurts the person.")]
+Weight = Annotated[str | None, option("--weight", "COL", "A survey weight.")]
+Count = Annotated[str | None, option("--count", "COL", "How many people each row stands for.")]
+Bins = Annotated[
+    list[str] | None,
+    option(
+        "--bins",
+        "COL=25,45",
+        "Cut a numeric attribute into bands; COL=none if its numbers are codes.",
+    ),
+]
+Reference = Annotated[
+    list[str] | None,
+    option("--reference", "COL=VALUE", "Compare with this group, and not every pair."),
+]
+Control = Annotated[
+    list[str] | None,
+    option("--control", "COL", "Also audit within strata of this legitimate factor."),
+]
+Criterion = Annotated[
+    str | None,
+    option("--criterion", "NAME", "The fairness criterion; `evenhand choose` helps to pick one."),
+]
+Tolerance = Annotated[
+    float | None,
+    option("--tolerance", "D", "The largest difference allowed (0.05 if no limit is given)."),
+]
+MinRatio = Annotated[
+    float | None,
+    option("--min-ratio", "R", "The smallest ratio allowed (0.8 if no limit is given)."),
+]
+Confidence = Annotated[float | None, option("--confidence", "C", "How sure to be (default 0.95).")]
+CostFp = Annotated[float | None, option("--cost-fp", "COST", "The cost of a false positive.")]
+CostFn = Annotated[float | None, option("--cost-fn", "COST", "The cost of a false negative.")]
+Sheet = Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")]
+Decimal = Annotated[
+    str | None, option("--decimal", "MARK", "'.' or ',', if 1,234 could be read two ways.")
+]
+RandomState = Annotated[
+    int | None, option("--random-state", "SEED", "Seeds anything random (default 0).")
+]
+Json = Annotated[bool, option("--json", None, "Print JSON, and nothing else.")]
+Html = Annotated[
+    Path | None, option("--html", "PATH", "Write the report as one self-contained page.")
+]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="PATH", help="The file to write.")]

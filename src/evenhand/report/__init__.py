@@ -1,0 +1,1 @@
+"""The sections that a result is made of, and how they are drawn."""

@@ -1,0 +1,162 @@
+"""What every result can do: print, show in a notebook, and become a table, JSON or a page."""
+
+import hashlib
+import json
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import polars as pl
+
+from evenhand import storage
+from evenhand.errors import InputError, unknown
+from evenhand.report import charts
+from evenhand.report.blocks import Bullets, Chart, Facts, Picture, Report, Section
+from evenhand.tables.frames import as_kind
+from evenhand.tables.names import spell
+from evenhand.tables.sources import Origin
+from evenhand.version import VERSION
+
+if TYPE_CHECKING:
+    import altair
+
+#: The version of the JSON that `to_dict` gives.
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(ABC):
+    """A subclass gives its content, its rows and its report. The rest is shared."""
+
+    kind: ClassVar[str]
+    origin: Origin = field(default_factory=Origin)
+    notes: tuple[str, ...] = ()
+    #: The options that would make this result again.
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @abstractmethod
+    def content(self) -> dict[str, Any]:
+        """What `to_dict` holds besides the format, the kind, the options and the notes."""
+
+    @abstractmethod
+    def columns(self) -> Mapping[str, Sequence[Any]]:
+        """The columns of `table`."""
+
+    @abstractmethod
+    def describe(self, full: bool) -> Report:
+        """The report: in full for a page, or in brief for a terminal. Notes are added to it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, unrounded, as `--json` prints it."""
+        return {
+            "format": FORMAT,
+            "kind": self.kind,
+            **self.content(),
+            "notes": list(self.notes),
+            "options": json.loads(json.dumps(dict(self.options), default=str)),
+        }
+
+    def table(self) -> Any:
+        """The figures as a tidy frame, of the same kind as the data that was given."""
+        return self.frame(self.columns())
+
+    def frame(self, columns: Mapping[str, Sequence[Any]]) -> Any:
+        frame = pl.DataFrame(dict(columns), strict=False).fill_nan(None)
+        return as_kind(frame.cast({pl.Null: pl.String}), self.origin.kind)
+
+    def report(self, full: bool = True) -> Report:
+        report = self.describe(full)
+        ending = [Section("Notes", [Bullets(self.notes)])] if self.notes else []
+        if full:
+            ending.append(Section("To reproduce this", [Facts(self._provenance())]))
+        return replace(report, sections=[*report.sections, *ending])
+
+    def _provenance(self) -> dict[str, str]:
+        origin = self.origin
+        facts = {"Input": origin.title}
+        if origin.paths:
+            facts["SHA-256"] = origin.checksum() or "unknown: the file changed after it was read"
+        else:
+            figures = json.dumps(self.content(), sort_keys=True, default=str).encode()
+            facts["SHA-256 of the figures"] = hashlib.sha256(figures).hexdigest()
+        if self.options:
+            facts["Options"] = flags(self.options)
+        return facts | {"Evenhand version": VERSION}
+
+    def to_html(self, path: storage.PathLike | None = None) -> str:
+        """The report as one self-contained page. It is also written to `path`, if one is given."""
+        from evenhand.report import page
+
+        html = page.render(self.report())
+        if path is not None:
+            storage.write(path, html, self.origin.paths)
+        return html
+
+    def _drawings(self) -> dict[str, Chart | Picture]:
+        return {b.name: b for b in self.report().walk() if isinstance(b, Chart | Picture)}
+
+    def _drawing(self, name: str | None) -> Chart | Picture:
+        drawings = self._drawings()
+        if not drawings:
+            raise InputError("This result has no chart.")
+        if name is not None and name not in drawings:
+            raise unknown("There is no chart", name, drawings)
+        return drawings[name or next(iter(drawings))]
+
+    def chart_names(self) -> list[str]:
+        """The names of the report's charts and pictures, in order."""
+        return list(self._drawings())
+
+    def chart(self, name: str | None = None) -> "altair.TopLevelMixin":
+        """One of the report's charts, by default the first, as an Altair chart."""
+        import altair
+
+        drawing = self._drawing(name)
+        if isinstance(drawing, Picture):
+            raise InputError(f"{drawing.name} is a picture. Write it with save_chart.")
+        return altair.Chart.from_dict(drawing.spec)
+
+    def save_chart(self, path: storage.PathLike, name: str | None = None) -> None:
+        """Write one of the report's charts as .svg or .png, or a picture as .png."""
+        drawing, ending = self._drawing(name), Path(path).suffix.lower()
+        allowed = [".png"] if isinstance(drawing, Picture) else [".svg", ".png"]
+        if ending not in allowed:
+            raise InputError(
+                f"Cannot tell which format {path} is. End it in {' or '.join(allowed)}."
+            )
+        if isinstance(drawing, Picture):
+            content: str | bytes = drawing.png
+        else:
+            content = charts.svg(drawing) if ending == ".svg" else charts.png(drawing)
+        storage.write(path, content, self.origin.paths)
+
+    def __repr__(self) -> str:
+        from evenhand.report import terminal
+
+        return terminal.plain(self.report(full=False))
+
+    def _repr_html_(self) -> str:
+        from evenhand.report import page
+
+        return page.framed(self.report())
+
+
+def flags(options: Mapping[str, Any]) -> str:
+    """Options as they are typed on the command line, safely quoted."""
+    words = []
+    for name, given in options.items():
+        flag = "--" + name.replace("_", "-").replace("groups", "group")
+        by_column = given.items() if isinstance(given, Mapping) else [("", given)]
+        for column, value in by_column:
+            values = value if isinstance(value, list | tuple) else [value]
+            if name == "bins":
+                values = [",".join(str(spell(edge)) for edge in values) or "none"]
+            for item in values:
+                if item is True:
+                    words.append(flag)
+                elif item is not False and item is not None:
+                    words += [flag, f"{column}{'=' * bool(column)}{spell(item)}"]
+    return shlex.join(words)
