@@ -1,0 +1,1 @@
+"""Timings and long experiments. `make bench` runs every timing."""

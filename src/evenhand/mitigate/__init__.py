@@ -1,0 +1,1 @@
+"""Fixes for an unfair model, as scikit-learn estimators."""

@@ -1,0 +1,195 @@
+"""What every mitigator does with its input, once."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from evenhand.errors import InputError, listing, plural, quote
+from evenhand.measure.arrays import Floats, Ints
+from evenhand.tables import outcomes
+from evenhand.tables.axes import axis_of
+from evenhand.tables.frames import check_aligned, to_series
+from evenhand.tables.names import spell
+from evenhand.tables.sample import Grouper, Sample
+
+
+class FairnessWarning(UserWarning):
+    """A mitigator finished, but its result should not be taken as fair and useful."""
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The checked arguments of `fit`."""
+
+    X: Sample
+    #: Each row's group, as a position in `grouper.groups`.
+    group: Ints
+    grouper: Grouper
+    #: As given, or, for a classifier, each row's class as a code. For two classes, 1 is positive.
+    y: Any
+    weight: Floats | None
+
+    def take(self, rows: Ints) -> "Training":
+        weight = None if self.weight is None else self.weight[rows]
+        y = None if self.y is None else self.y[rows]
+        return Training(self.X.take(rows), self.group[rows], self.grouper, y, weight)
+
+
+class Mitigator(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose protected attribute is a column of X.
+
+    A subclass has a `groups` parameter, and may have `bins`. It starts `fit` with `_training`,
+    and every later method with `_sample`.
+    """
+
+    groups: Any
+
+    def _training(self, X: Any, y: Any = None, sample_weight: Any = None) -> Training:
+        if y is None and get_tags(self).target_tags.required:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        sample = self._checked(X)
+        if not len(sample):
+            raise InputError("X has no rows.")
+        given = {"y": y, "sample_weight": sample_weight}
+        others = {
+            name: a if hasattr(a, "__len__") else np.asarray(a)
+            for name, a in given.items()
+            if a is not None
+        }
+        check_aligned([("X", sample.native), *others.items()])
+        if self.groups is None:
+            if sample.named:
+                raise InputError('Name the protected attribute\'s column, as in groups="race".')
+            warnings.warn("No groups were given, so nothing is mitigated.", FairnessWarning, 3)
+        self.grouper_, group = Grouper.fit(sample, self.groups, getattr(self, "bins", None))
+        self.n_features_in_ = len(sample.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if sample.named:
+            self.feature_names_in_ = np.array(sample.names, dtype=object)
+        weight = None if sample_weight is None else _weights(others["sample_weight"])
+        return Training(sample, group, self.grouper_, others.get("y"), weight)
+
+    def _sample(self, X: Any) -> Sample:
+        """New rows. A frame's columns are found by name, so others may come and go."""
+        if "n_features_in_" not in vars(self):
+            check_is_fitted(self)
+        sample = self._checked(X)
+        fitted = vars(self).get("feature_names_in_")
+        if not sample.named or fitted is None:
+            if len(sample.names) != self.n_features_in_:
+                raise InputError(
+                    f"X has {len(sample.names)} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            sample.names = tuple(map(str, range(self.n_features_in_) if fitted is None else fitted))
+        return sample
+
+    def _checked(self, X: Any) -> Sample:
+        if Sample.is_frame(X):
+            return Sample(X)
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biu":
+            return Sample(np.asarray(X))
+        blanks = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        mixed = np.asarray(X, dtype=object) if isinstance(X, list) else X
+        holds_text = getattr(mixed, "dtype", np.dtype(float)).kind in "OU" and any(
+            isinstance(value, str) for value in np.asarray(mixed).flat
+        )
+        options = (
+            {"dtype": None, "ensure_all_finite": False}
+            if holds_text
+            else {"ensure_all_finite": blanks}
+        )
+        return Sample(
+            check_array(mixed if holds_text else X, estimator=self, input_name="X", **options)
+        )
+
+
+class Classifier(ClassifierMixin, Mitigator):  # type: ignore[misc]
+    """A mitigator that predicts classes. It may have a `positive` parameter.
+
+    `classes_` is sorted, as scikit-learn needs. `labels_[code]` is the class of a code in
+    `Training.y`, where of two classes the positive one is 1.
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _training(self, X: Any, y: Any = None, sample_weight: Any = None) -> Training:
+        training = super()._training(X, y, sample_weight)
+        many = get_tags(self).classifier_tags.multi_class
+        self.labels_, codes = read_classes(training.y, getattr(self, "positive", None), many)
+        self.classes_ = np.sort(self.labels_)
+        return replace(training, y=codes)
+
+    def _columns(self, positive: Floats) -> Floats:
+        """`predict_proba`'s two columns, in the order of `classes_`, from the positive's chance."""
+        both = np.empty((2, len(positive)))
+        at = int(self.labels_[1] == self.classes_[1])
+        both[at], both[1 - at] = positive, 1 - positive
+        return both.T
+
+
+def read_classes(y: Any, positive: Any = None, many: bool = False) -> tuple[NDArray[Any], Ints]:
+    """The classes, and each row's code among them. Of two classes the positive one is 1.
+
+    It is `positive` if that is given, else the one that plainly means yes, else, as in
+    scikit-learn, the one that sorts last.
+    """
+    array = np.asarray(y)
+    if array.ndim != 1 or array.dtype.kind == "c":
+        y = array = column_or_1d(array, warn=True)
+    axis = axis_of(to_series(array if array.dtype.kind in "biuf" else y, "y"))
+    if None in axis.names or {"inf", "-inf"} & set(axis.names):
+        blank = plural((~axis.known).sum(), "row")
+        raise InputError(
+            f"y holds NaN, a blank or infinity ({blank} blank). Fit on rows whose outcome is known."
+        )
+    first = np.empty(len(axis.names), dtype=np.intp)
+    first[axis.codes] = np.arange(len(array))
+    classes = array[first]
+    kind = type_of_target(classes, raise_unknown=True)
+    if kind == "continuous":
+        raise InputError("Unknown label type: continuous. y must hold classes, and not amounts.")
+    if len(classes) < 2:
+        raise InputError(f"y holds only one class, {quote(classes[0])}. Both outcomes are needed.")
+    order = np.argsort(classes)
+    names = [outcomes.meaning(axis.names[code]) for code in order]
+    if len(classes) > 2 and not many:
+        held = listing(quote(axis.names[code]) for code in order)
+        raise InputError(f"Only binary classification is supported, and y holds {held}.")
+    if len(classes) == 2:
+        if positive is not None:
+            wanted = outcomes.same_as(spell(positive), {name or "" for name in names})
+            if not wanted:
+                raise InputError(
+                    f"positive is {quote(positive)}, but y holds "
+                    f"{listing(map(quote, classes[order]))}."
+                )
+            order = order[::-1] if names[0] in wanted else order
+        elif outcomes.same_as("yes", {names[0] or ""}) and outcomes.same_as("no", {names[1] or ""}):
+            order = order[::-1]
+    return classes[order], np.argsort(order)[axis.codes]
+
+
+def _weights(given: Any) -> Floats:
+    weight = np.asarray(given, dtype=float)
+    if weight.ndim != 1:
+        raise InputError(
+            f"sample_weight has shape {weight.shape}, and needs one value for each row."
+        )
+    if not (np.isfinite(weight) & (weight >= 0)).all():
+        raise InputError("sample_weight must be finite, and not negative.")
+    if not weight.any():
+        raise InputError("Every sample_weight is zero, so there is nothing to fit.")
+    return weight

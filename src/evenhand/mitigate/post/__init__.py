@@ -1,0 +1,1 @@
+"""Post-processing: change a finished model's decisions."""

@@ -1,0 +1,245 @@
+"""A mitigator's account of its own work: before and after, the target, and the price."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from evenhand.audits import documents
+from evenhand.audits.displays import column_title, shown_groups
+from evenhand.audits.findings import limits_sentence
+from evenhand.audits.words import Words
+from evenhand.errors import listing
+from evenhand.measure import rates
+from evenhand.measure.arrays import finite
+from evenhand.measure.comparison import Comparison, Terms
+from evenhand.measure.confusion import Confusion
+from evenhand.measure.criteria import Criterion, Limits, Verdict
+from evenhand.measure.rates import EVERYONE, Measure
+from evenhand.report import charts, figures
+from evenhand.report.blocks import Block, Bullets, Grid, Report, Section, Table, Text
+from evenhand.report.result import Result
+from evenhand.tables.sample import Grouper
+
+_ROUNDING = 1e-7
+_ARROW = " \N{RIGHTWARDS ARROW} "
+
+
+def comparison_of(
+    confusion: Confusion, grouper: Grouper, criterion: Criterion, limits: Limits
+) -> Comparison:
+    """Every rate of some decisions, judged on one criterion."""
+    return Comparison(
+        Terms(rates.RATES, (criterion,), limits),
+        grouper.columns,
+        grouper.groups,
+        confusion.count(EVERYONE).round(),
+        confusion.rates(rates.RATES),
+        grouper.compared,
+        confusion=confusion,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Summary(Result):
+    """What a mitigator changed. Both comparisons have one criterion, and the same groups."""
+
+    kind: ClassVar[str] = "mitigation"
+    method: str
+    before: Comparison
+    after: Comparison
+    #: Which rows the figures describe, such as "the fitting rows" or "rows held out of training".
+    rows: str
+    punitive: bool = False
+    #: Why this is no success even if the limits are met, such as a rule that is nearly constant.
+    objection: str | None = None
+    #: What is particular to the method: entries for the JSON, and the same in sentences and blocks.
+    details: Mapping[str, Any] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
+    sections: Sequence[Section] = ()
+
+    @property
+    def criterion(self) -> Criterion:
+        return self.after.terms.criteria[0]
+
+    @property
+    def within_limits(self) -> bool:
+        """Whether the gaps, as measured on these rows, meet the limits."""
+        terms = self.after.terms
+        for measure in self.criterion.measures:
+            gap, tolerance = self.after.gap(measure), terms.tolerance(measure)
+            if gap.lead is None or self.after.undefined(measure):
+                return False
+            too_far = tolerance is not None and gap.difference.value > tolerance + _ROUNDING
+            if too_far or gap.ratio.value < (terms.min_ratio(measure) or 0) - _ROUNDING:
+                return False
+        return True
+
+    @property
+    def met(self) -> bool:
+        """Whether the target was met, by a result that is fit to use."""
+        return self.within_limits and self.objection is None
+
+    @property
+    def accuracy(self) -> tuple[float, float]:
+        """Everyone's accuracy before and after. NaN where the method makes no decisions."""
+        return _overall_accuracy(self.before), _overall_accuracy(self.after)
+
+    def worse_off(self) -> list[tuple[int, Measure, float]]:
+        """Each group that lost in a measure of the criterion, with the change; largest first."""
+        losses = []
+        for measure in self.criterion.measures:
+            higher_is_worse = measure.higher_is_worse(self.punitive)
+            row = self.after.terms.rows[measure.name]
+            changes = self.after.estimates.value[row] - self.before.estimates.value[row]
+            losses += [
+                (group, measure, change)
+                for group, change in enumerate(changes.tolist())
+                if higher_is_worse is not None and (change if higher_is_worse else -change) > 1e-4
+            ]
+        return sorted(losses, key=lambda loss: -abs(loss[2]))
+
+    def content(self) -> dict[str, Any]:
+        words = Words(self.punitive)
+
+        def stage(comparison: Comparison, accuracy: float) -> dict[str, Any]:
+            gap, ratio = comparison.widest(self.criterion)
+            groups = documents.groups(comparison, words, labelled=True, weighted=False)
+            return {
+                "accuracy": finite(accuracy),
+                "gap": gap.to_dict(),
+                "ratio": ratio.to_dict(),
+                "groups": [
+                    {key: entry[key] for key in ("group", "n", "rates")} for entry in groups
+                ],
+            }
+
+        before, after = self.accuracy
+        limits = self.after.terms.limits
+        return {
+            "method": self.method,
+            "criterion": self.criterion.name,
+            "tolerance": limits.tolerance,
+            "min_ratio": limits.min_ratio,
+            "met": self.met,
+            "objection": self.objection,
+            "measured_on": self.rows,
+            "accuracy_given_up": finite(before - after),
+            "worse_off": [
+                {"group": self.after.where(group), "rate": measure.name, "change": change}
+                for group, measure, change in self.worse_off()
+            ],
+            "before": stage(self.before, before),
+            "after": stage(self.after, after),
+            **self.details,
+        }
+
+    def columns(self) -> Mapping[str, Sequence[Any]]:
+        names = [measure.name for measure in self.after.terms.measures]
+        groups = range(len(self.after.groups))
+        return {
+            "group": [self._name(group) for group in groups for _ in names],
+            "rate": names * len(groups),
+            "before": self.before.estimates.value.T.ravel().tolist(),
+            "after": self.after.estimates.value.T.ravel().tolist(),
+            "n": self.after.estimates.n.T.ravel().round().astype(int).tolist(),
+        }
+
+    def _name(self, group: int) -> str:
+        return " / ".join(name or figures.BLANK for name in self.after.groups[group]) or "everyone"
+
+    def describe(self, full: bool) -> Report:
+        criterion, is_share = self.criterion, self.criterion.measures[0].percent
+        was, now = (c.widest(criterion)[0].value for c in (self.before, self.after))
+        outcome = "is within the limits" if self.within_limits else "misses the limits"
+        headline = self.objection or (
+            f"The gap in {criterion.words} went from {figures.distance(was, is_share)} to "
+            f"{figures.distance(now, is_share)}, and {outcome}."
+        )
+        if math.isnan(now) and not self.objection:
+            headline = f"There are no two groups to compare on {criterion.words}."
+        limits = limits_sentence(self.after.terms, criterion.measures).rpartition(", at ")[0]
+        points = [*self._price(), *self.remarks]
+        parts = [
+            Section("", [Text(f"{limits}. Measured on {self.rows}.", "aside")]),
+            *([Section("What it cost", [Bullets(points)])] if points else []),
+            Section("Before and after", self._figures(full)),
+            *self.sections,
+        ]
+        return Report(self.method, headline, Verdict.PASS if self.met else Verdict.FAIL, parts)
+
+    def _price(self) -> list[str]:
+        before, after = self.accuracy
+        lines = []
+        if not math.isnan(before + after):
+            lines.append(
+                f"Accuracy went from {figures.percent(before)} to {figures.percent(after)}."
+            )
+        losses = [
+            f"{self._name(group)} ({measure.title} {'up' if change > 0 else 'down'} "
+            f"{figures.distance(abs(change), measure.percent)})"
+            for group, measure, change in self.worse_off()
+        ]
+        return [
+            *lines,
+            f"Worse off: {listing(losses, most=4)}." if losses else "No group is worse off.",
+        ]
+
+    def _figures(self, full: bool) -> list[Block]:
+        usual = [
+            m for m in (rates.SELECTION_RATE, rates.ACCURACY) if m in self.after.terms.measures
+        ]
+        measures = list(dict.fromkeys([*self.criterion.measures, *usual]))[: 8 if full else 4]
+        groups = shown_groups(self.after, 60 if full else 24)
+        stages = {"before": self.before, "after": self.after}
+        rows = [
+            [self._name(group), f"{self.after.people[group]:,.0f}"]
+            + [
+                _ARROW.join(
+                    figures.cell(c.figure(m, group), m.percent).text or figures.DASH
+                    for c in stages.values()
+                )
+                for m in measures
+            ]
+            for group in groups
+        ]
+        verb = "flagged" if self.punitive else "selected"
+        header = [
+            self.after.title or "Group",
+            "n",
+            *(column_title(m, verb, full) for m in measures),
+        ]
+        table = Table(header, rows, "Percentages." if all(m.percent for m in measures) else "")
+        if not full:
+            return [table]
+        drawn = [
+            charts.dots(
+                measure.name,
+                figures.sentence_case(measure.title),
+                {
+                    stage.capitalize(): [
+                        charts.Dot(
+                            self._name(g),
+                            c.figure(measure, g),
+                            "plain" if c is self.after else "faint",
+                        )
+                        for g in groups
+                    ]
+                    for stage, c in stages.items()
+                },
+                measure.percent,
+            )
+            for measure in self.criterion.measures[:4]
+        ]
+        return [table, Grid(drawn)]
+
+
+def _overall_accuracy(comparison: Comparison) -> float:
+    row = comparison.terms.rows.get(rates.ACCURACY.name)
+    if row is None:
+        return math.nan
+    confusion = comparison.confusion
+    size = comparison.estimates.n[row] if confusion is None else confusion.weight[:, :4].sum(axis=1)
+    return float(np.nansum(comparison.estimates.value[row] * size) / size.sum())
