@@ -1,0 +1,1 @@
+"""Every fix on the same rows, and which one to choose."""

@@ -1,0 +1,1 @@
+"""Fixes to the data, before a model is trained on it."""
