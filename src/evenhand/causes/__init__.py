@@ -1,0 +1,1 @@
+"""Why is it unfair? The sources of bias, and the evidence for each."""

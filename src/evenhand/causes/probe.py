@@ -1,0 +1,170 @@
+"""How well a fresh model, trained for nothing else, can tell the groups apart."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from evenhand.errors import InputError, unknown
+from evenhand.measure.arrays import Floats, Ints
+
+Probe = Literal["linear", "trees", "network"]
+
+FOLDS = 3
+#: A smaller group can be neither learned nor tested, and would only add noise to the average.
+FEWEST_ROWS = 2 * FOLDS
+
+
+@dataclass(frozen=True)
+class Recoverability:
+    """A probe's record on rows that it was not trained on."""
+
+    #: Balanced accuracy: the share of each group that was recognised, averaged over groups.
+    value: float
+    low: float
+    high: float
+    #: What guessing scores, however unequal the groups are: one over their number.
+    chance: float
+    #: Each group against the rest, averaged. Guessing scores 0.5.
+    auc: float
+    #: The share recognised, by group code.
+    recalls: dict[int, float]
+    #: How many rows were probed.
+    n: int
+    probe: Probe
+
+    @property
+    def above_chance(self) -> bool:
+        """Whether the groups are shown to be recoverable."""
+        return self.low > self.chance
+
+    def strength(self, value: float | None = None) -> float:
+        """An accuracy on a scale from 0 (guessing) to 1 (everyone recognised)."""
+        return ((self.value if value is None else value) - self.chance) / (1 - self.chance)
+
+
+def recoverability(
+    matrix: ArrayLike,
+    codes: ArrayLike,
+    *,
+    probe: Probe = "linear",
+    categorical: Sequence[bool] | None = None,
+    confidence: float = 0.95,
+    most_rows: int = 20_000,
+    random_state: int | None = None,
+) -> Recoverability:
+    """Train a probe to recover each row's group from `matrix`, and score it out of fold.
+
+    `probe` is "linear" (logistic regression), "trees" (boosting, for tables) or "network" (one
+    hidden layer, for embeddings). `categorical` marks columns that hold category numbers, and
+    NaN is missing. Rows with a negative code, and groups of under six rows, are left out. Large
+    groups are sampled down until `most_rows` remain, so small groups keep all their rows.
+
+    >>> random = np.random.default_rng(0)
+    >>> codes = random.integers(2, size=600)
+    >>> noise = random.normal(size=(600, 3))
+    >>> recoverability(noise, codes).above_chance
+    False
+    >>> recoverability(noise + codes[:, None], codes).above_chance
+    True
+    """
+    values, groups = np.asarray(matrix), np.asarray(codes, dtype=np.intp)
+    if len(values) != len(groups):
+        raise InputError(f"There are {len(values):,} rows but {len(groups):,} group codes.")
+    seed = random_state or 0
+    rows = even_sample(groups, most_rows, np.random.default_rng(seed))
+    known, truth = np.unique(groups[rows], return_inverse=True)
+    if len(known) < 2:
+        raise InputError(f"A probe needs two groups with at least {FEWEST_ROWS} rows each.")
+    inputs = values[rows].reshape(len(rows), -1).astype(np.float64)
+    kinds = np.zeros(inputs.shape[1], bool) if categorical is None else np.array(categorical, bool)
+
+    sizes = np.bincount(truth)
+    weights = (len(truth) / len(sizes) / sizes)[truth]
+    chances = np.empty((len(truth), len(known)))
+    for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(inputs, truth):
+        model = _model(probe, kinds, seed)
+        with warnings.catch_warnings():
+            # A probe that stops early is a little weaker, which its score already shows.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(inputs[train], truth[train], **{_weight_name(model): weights[train]})
+        chances[test] = model.predict_proba(inputs[test])
+
+    recognised = np.bincount(truth, chances.argmax(axis=1) == truth)
+    low, high = interval(recognised, sizes, confidence)
+    return Recoverability(
+        value=float(np.mean(recognised / sizes)),
+        low=low,
+        high=high,
+        chance=1 / len(known),
+        auc=float(np.mean([roc_auc_score(truth == k, chances[:, k]) for k in range(len(known))])),
+        recalls=dict(zip(known.tolist(), (recognised / sizes).tolist(), strict=True)),
+        n=len(truth),
+        probe=probe,
+    )
+
+
+def even_sample(codes: Ints, most_rows: int, random: np.random.Generator) -> Ints:
+    """At most `most_rows` row numbers, taken from the largest groups first."""
+    known, sizes = np.unique(codes[codes >= 0], return_counts=True)
+    usable = sorted((n, code) for code, n in zip(known, sizes, strict=True) if n >= FEWEST_ROWS)
+    taken = [np.empty(0, np.intp)]
+    room = most_rows
+    for done, (size, code) in enumerate(usable):
+        share = min(size, max(FEWEST_ROWS, room // (len(usable) - done)))
+        taken.append(random.choice(np.flatnonzero(codes == code), share, replace=False))
+        room -= share
+    return np.sort(np.concatenate(taken))
+
+
+def interval(recognised: Floats, sizes: Ints, confidence: float) -> tuple[float, float]:
+    """Bounds on a cross-validated balanced accuracy, given each group's hits and size."""
+    shrunk = (recognised + 1) / (sizes + 2)
+    variance = np.sum(shrunk * (1 - shrunk) / sizes) / len(sizes) ** 2
+    # Each row both teaches and tests, which can double the variance when there is little to learn.
+    margin = ndtri(0.5 + confidence / 2) * np.sqrt(2 * variance)
+    value = np.mean(recognised / sizes)
+    return float(max(value - margin, 0)), float(min(value + margin, 1))
+
+
+def _model(probe: str, categorical: Any, seed: int) -> Any:
+    if probe == "trees":
+        trees = HistGradientBoostingClassifier(
+            max_iter=40,
+            learning_rate=0.2,
+            max_leaf_nodes=15,
+            categorical_features=categorical,
+            early_stopping=False,
+            random_state=seed,
+        )
+        return make_pipeline(trees)
+    if probe not in ("linear", "network"):
+        raise unknown("There is no probe", probe, ["linear", "trees", "network"])
+    numbers = make_pipeline(
+        SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()
+    )
+    encoder = make_column_transformer(
+        (numbers, ~categorical), (OneHotEncoder(handle_unknown="ignore"), categorical)
+    )
+    if probe == "linear":
+        return make_pipeline(encoder, LogisticRegression(max_iter=100))
+    network = MLPClassifier((64,), learning_rate_init=0.005, max_iter=30, random_state=seed)
+    return make_pipeline(encoder, network)
+
+
+def _weight_name(pipeline: Any) -> str:
+    return f"{pipeline.steps[-1][0]}__sample_weight"
