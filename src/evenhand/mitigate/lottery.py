@@ -1,0 +1,104 @@
+"""Lotteries in which the same person always draws the same ticket.
+
+A ticket is a number from 0 to 1, made from a person's id or else from their row's values. Saved
+rules depend on this exact arithmetic, so it uses no library's own hash, and it must never change.
+"""
+
+import re
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from evenhand.errors import InputError, plural, quote
+from evenhand.measure.arrays import Floats, Ints
+from evenhand.tables.axes import axis_of
+from evenhand.tables.names import fold
+from evenhand.tables.sample import Sample
+
+Hashes = NDArray[np.uint64]
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_EXACT = 2**53
+_BLANK = 0x7FF8000000000000
+#: How far shared tickets may shake a group's rate, beyond what any lottery does.
+_MOST_EXTRA_NOISE = 0.005
+
+
+def tickets(
+    sample: Sample,
+    columns: Sequence[str],
+    random_state: int | None = 0,
+    rows: Ints | None = None,
+) -> Floats:
+    """A ticket for each row, or for each of `rows`, from its values in `columns`."""
+    size = len(sample) if rows is None else len(rows)
+    state = _mix(np.full(size, (random_state or 0) % 2**64, dtype=np.uint64))
+    for column in columns:
+        values = sample.series(column)
+        state = _mix(state ^ _hashes(values if rows is None else values.gather(rows)))
+    return (state >> np.uint64(11)) / _EXACT
+
+
+def check_ids(sample: Sample, column: str) -> None:
+    """Refuse blank ids, whose owners would all share one ticket."""
+    values = sample.series(column)
+    blank = values.null_count()
+    if values.dtype.is_float():
+        blank += int(values.is_nan().sum())
+    elif values.dtype == pl.String:
+        blank += int((values.str.strip_chars() == "").sum())
+    if blank:
+        raise InputError(
+            f"The id column {quote(column)} is blank in {plural(blank, 'row')}. Fill it in."
+        )
+
+
+def too_alike(ticket: Floats, group: Ints, sizes: Floats) -> bool:
+    """Whether so many of a lottery's entrants share a ticket that a group's rate is left to luck.
+
+    `ticket` and `group` are those of the entrants, and `sizes` counts everyone in each group.
+    """
+    _, first, sharing = np.unique(ticket + group, return_index=True, return_counts=True)
+    shared, apart = (np.bincount(group[first], s, len(sizes)) for s in (sharing**2.0, sharing))
+    extra = 0.5 * np.sqrt(shared - apart) / np.maximum(sizes, 1)
+    return bool(((shared > 2 * apart) & (extra > _MOST_EXTRA_NOISE)).any())
+
+
+def needs_id() -> InputError:
+    return InputError(
+        "This rule needs a lottery, and too many rows are alike to draw it fairly from their "
+        'values.\nName a column that tells people apart: id="applicant", or --id COL.'
+    )
+
+
+def _mix(state: Hashes) -> Hashes:
+    """One step of SplitMix64."""
+    state = state + np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+def _hashes(values: pl.Series) -> Hashes:
+    """The same for 12, 12.0 and "12", so that a file and a frame give one answer."""
+    if values.dtype == pl.Float32:
+        values = values.cast(pl.String)
+    if values.dtype.is_numeric() or values.dtype == pl.String:
+        numbers = values.cast(pl.Float64, strict=False).fill_nan(None)
+        array = numbers.to_numpy() + 0.0  # -0.0 becomes 0.0
+        if numbers.null_count() == values.null_count() and not (np.abs(array) >= _EXACT).any():
+            return np.where(np.isnan(array), np.uint64(_BLANK), array.view(np.uint64))
+    axis = axis_of(values)
+    return np.array([_hash(name) for name in axis.names], dtype=np.uint64)[axis.codes]
+
+
+def _hash(name: str | None) -> int:
+    text = fold.__wrapped__(name or "")
+    if text in ("", "nan"):
+        return _BLANK
+    if _NUMBER.fullmatch(text) and abs(float(text)) < _EXACT:
+        return int(np.float64(float(text) + 0.0).view(np.uint64))
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little")

@@ -1,0 +1,115 @@
+"""A user's model, whether a fitted estimator or any function, asked about rows in one way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.errors import InputError, plural, quote
+from evenhand.measure.arrays import Floats
+from evenhand.tables.names import spell
+from evenhand.tables.outcomes import meaning, same_as
+from evenhand.tables.sample import Sample
+
+
+@dataclass(frozen=True)
+class Model:
+    """Gives a model the columns that it was fitted on, and checks what comes back."""
+
+    model: Any
+    #: Columns to leave out if the model, fitted without names, takes that many fewer than X has.
+    spare: Sequence[str] = ()
+    #: The positive class. By default it is the model's last.
+    positive: Any = None
+
+    def __post_init__(self) -> None:
+        methods = ("predict_proba", "decision_function", "predict", "__call__")
+        if not any(hasattr(self.model, name) for name in methods):
+            raise InputError(
+                f"The model is a {type(self.model).__name__}. Give an object with predict_proba, "
+                "decision_function or predict, or a function from rows to scores."
+            )
+
+    @property
+    def even_score(self) -> float | None:
+        """The score at which the model itself turns from no to yes, if it says."""
+        if hasattr(self.model, "predict_proba"):
+            return 0.5
+        return 0.0 if hasattr(self.model, "decision_function") else None
+
+    def columns(self, sample: Sample) -> list[str]:
+        """The columns of `sample` that the model takes."""
+        names = getattr(self.model, "feature_names_in_", None)
+        kept = [name for name in sample.names if name not in self.spare]
+        if names is not None and not str(names[0]).startswith("Column_"):  # LightGBM's own names
+            return [sample.name(str(name)) for name in names]
+        return (
+            kept if getattr(self.model, "n_features_in_", None) == len(kept) else list(sample.names)
+        )
+
+    def _call(self, methods: Sequence[str], sample: Sample) -> NDArray[Any]:
+        method = next(
+            (getattr(self.model, m) for m in methods if hasattr(self.model, m)), self.model
+        )
+        output = method(sample.select(self.columns(sample)))
+        answer = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
+        if answer.ndim not in (1, 2) or len(answer) != len(sample):
+            raise InputError(
+                f"The model returned shape {answer.shape} for {plural(len(sample), 'row')}. "
+                "It must return one answer for each row."
+            )
+        return answer[:, 0] if answer.shape[1:] == (1,) else answer
+
+    def predictions(self, sample: Sample) -> NDArray[Any]:
+        """What `predict`, or the function, returns."""
+        return self._call(("predict",), sample)
+
+    def outputs(self, sample: Sample) -> NDArray[Any]:
+        """The model's most detailed answer: a column for each class, or one value for each row."""
+        return self._call(("predict_proba", "decision_function", "predict"), sample)
+
+    def scores(self, sample: Sample) -> Floats:
+        """A number for each row that is higher where the positive class is likelier."""
+        answer, last = self.outputs(sample), self._positive_is_last()
+        if answer.ndim == 2:
+            if answer.shape[1] != 2:
+                raise InputError(f"The model scores {answer.shape[1]} classes, and this needs two.")
+            answer = answer[:, int(last)]
+        elif answer.dtype.kind in "OU":
+            return self.decisions(sample)
+        elif not last:
+            answer = -answer.astype(float)
+        return finite_scores(answer.astype(float), "The model's score")
+
+    def decisions(self, sample: Sample) -> Floats:
+        """1 where the model predicts the positive class, and otherwise 0."""
+        distinct, index = np.unique(self.predictions(sample), return_inverse=True)
+        names = [meaning(spell(value)) or "" for value in distinct]
+        classes = getattr(self.model, "classes_", ["yes"])
+        positive = spell(classes[-1] if self.positive is None else self.positive)
+        yes = same_as(positive, set(names))
+        if len(set(names) - yes) > 1 or index.ndim > 1:
+            raise InputError(
+                f"The model must predict {quote(positive)} or one other class, but it gave "
+                f"{len(names):,} different values, such as {quote(distinct[0])}."
+            )
+        return np.array([float(name in yes) for name in names])[index]
+
+    def _positive_is_last(self) -> bool:
+        classes = getattr(self.model, "classes_", None)
+        if self.positive is None or classes is None or len(classes) != 2:
+            return True
+        return not same_as(spell(self.positive), {meaning(spell(classes[0])) or ""})
+
+
+def finite_scores(scores: Floats, what: str) -> Floats:
+    """Refuse scores that are blank or infinite: nobody may be turned down for a missing number."""
+    if not np.isfinite(scores).all():
+        rows = np.flatnonzero(~np.isfinite(scores))
+        raise InputError(
+            f"{what} is blank, NaN or inf in {plural(len(rows), 'row')}, first in row "
+            f"{rows[0] + 1:,}.\nGive everyone a score, or leave those rows out."
+        )
+    return scores
