@@ -1,5 +1,6 @@
 """The command line. It parses options and calls the library, and nothing more."""
 
+import gc
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -14,4 +15,9 @@ def main() -> None:
     # A name that the terminal cannot show must not stop the program.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(prog_name="evenhand")
+    # Importing makes many objects and no garbage, so frequent collection only slows the start.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="evenhand")
+    finally:
+        gc.freeze()

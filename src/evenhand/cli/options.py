@@ -1,6 +1,7 @@
 """Options that mean the same in every command."""
 
 from pathlib import Path
+from threading import Thread
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +9,16 @@ import typer
 
 def option(flag: str, metavar: str | None, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+def _start_drawing(page: Path | None) -> Path | None:
+    """The chart engine takes half a second to start, so it starts while the data is read."""
+    if page is not None:
+        import vl_convert
+
+        words = {"mark": "text", "data": {"values": [{}]}, "encoding": {"text": {"value": "a"}}}
+        Thread(target=vl_convert.vegalite_to_svg, args=[words]).start()
+    return page
 
 
 Files = Annotated[
@@ -82,6 +93,13 @@ RandomState = Annotated[
 ]
 Json = Annotated[bool, option("--json", None, "Print JSON, and nothing else.")]
 Html = Annotated[
-    Path | None, option("--html", "PATH", "Write the report as one self-contained page.")
+    Path | None,
+    typer.Option(
+        "--html",
+        metavar="PATH",
+        help="Write the report as one self-contained page.",
+        show_default=False,
+        callback=_start_drawing,
+    ),
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="PATH", help="The file to write.")]

@@ -20,20 +20,19 @@ _DASHES = ([1, 0], [6, 3], [2, 2], [8, 3, 2, 3]) * 2
 # Narrow enough to read on a phone; a wide page puts two side by side.
 _LABELS, _PLOT, _ROW = 168, 200, 21
 _CONFIG: Spec = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
     "background": "white",
     "view": {"stroke": None},
     "title": {
         "anchor": "start",
         "fontSize": 14,
         "color": INK,
-        "limit": 420,
         "subtitleColor": MUTED,
     },
     "axis": {
         "labelColor": MUTED,
         "labelFontSize": 12,
-        "labelLimit": 150,
+        "labelLimit": 0,
         "titleColor": MUTED,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
@@ -52,7 +51,12 @@ _CONFIG: Spec = {
 def chart(name: str, title: str, rows: Sequence[Mapping[str, Any]], body: Spec) -> Chart:
     """Wrap a specification's `body` with its data, its title and the shared look."""
     values = [{key: _plain(value) for key, value in row.items()} for row in rows]
-    spec = {"title": _plain(title), "data": {"values": values}, **body, "config": _CONFIG}
+    spec = {
+        "title": _plain(clip(title, 390)),
+        "data": {"values": values},
+        **body,
+        "config": _CONFIG,
+    }
     return Chart(name, title, spec)
 
 
@@ -62,6 +66,16 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(f"{value:.6g}") if math.isfinite(value) else None
     return value
+
+
+def clip(text: str, pixels: float) -> str:
+    """Cut out the middle of a label that is too wide. Vega can cut labels, but at thrice the time."""
+    text = " ".join(figures.printable(text).split())
+    width = sum(12.5 if ord(c) > 0x2E80 else 8.6 if c.isupper() else 5.9 for c in text)
+    if width <= pixels:
+        return text
+    keep = int(len(text) * pixels / width) - 2
+    return f"{text[: keep - keep // 3]}\N{HORIZONTAL ELLIPSIS}{text[len(text) - keep // 3 :]}"
 
 
 def field(name: str, **more: Any) -> Spec:
@@ -91,12 +105,12 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
     for heading, panel in panels.items():
         if heading:
             y += 0.4 * bool(rows)
-            rows.append({"y": (y := y + 1), "heading": heading})
+            rows.append({"y": (y := y + 1), "heading": clip(heading, _LABELS + _PLOT)})
         for label, (value, low, high), tone in panel:
             rows.append(
                 {
                     "y": (y := y + 1),
-                    "label": label,
+                    "label": clip(label, _LABELS - 6),
                     "value": value,
                     "low": max(low, min(ends)),
                     "high": min(high, max(ends)),
@@ -130,14 +144,12 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
             "datum.heading",
             align="left",
             fontWeight="bold",
-            limit=_LABELS + _PLOT,
         ),
         mark(
             "text",
             left | {"text": {"field": "label"}},
             "datum.label",
             align="left",
-            limit=_LABELS - 8,
         ),
         mark(
             "text",
@@ -190,7 +202,12 @@ def heat_map(name: str, title: str, patches: Sequence[Patch], percent: bool) -> 
         "height": {"step": 42},
         "encoding": {
             "x": {"field": "column", "type": "nominal", "sort": None, "axis": across},
-            "y": {"field": "row", "type": "nominal", "sort": None, "axis": {"title": None}},
+            "y": {
+                "field": "row",
+                "type": "nominal",
+                "sort": None,
+                "axis": {"title": None, "labelLimit": 150},
+            },
         },
         "layer": [
             mark("rect", {}, color="#eef0f2", stroke="white", strokeWidth=2),

@@ -25,6 +25,10 @@ def open_frame(data: Any, wanted: Sequence[str], extra: Mapping[str, Any]) -> Ta
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         keys = dict.fromkeys(key for record in data for key in record)
         return open_frame({key: [row.get(key) for row in data] for key in keys}, wanted, extra)
+    if isinstance(data, pl.DataFrame):
+        return _from_columns(
+            [(column.name, column) for column in data.get_columns()], wanted, extra
+        )
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         columns = [(name, frame.get_column(name).to_native()) for name in frame.columns]
@@ -91,11 +95,18 @@ def to_series(values: Any, title: str) -> pl.Series:
     """One column of any kind as a Polars series."""
     if isinstance(values, pl.Series):
         return values
-    if is_pandas_series(values) or type(values).__module__.startswith("pandas"):
-        if not is_pandas_dataframe(values):
-            return _from_pandas(sys.modules["pandas"].Series(values, copy=False))
-    elif hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        return values.to_series() if isinstance(values, pl.DataFrame) else pl.Series(values)
+    if is_pandas_series(values):
+        return _from_pandas(values)
+    frame = (
+        None if isinstance(values, np.ndarray | list) else nw.from_native(values, pass_through=True)
+    )
+    if isinstance(frame, nw.DataFrame) and len(frame.columns) == 1:
+        return to_series(frame[:, 0].to_native(), title)
+    if not isinstance(frame, nw.DataFrame):
+        if type(values).__module__.startswith("pandas"):  # an index or an extension array
+            return _from_pandas(sys.modules["pandas"].Series(values))
+        if type(values).__module__.startswith("pyarrow"):
+            return pl.Series(values)
     array = (
         np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
     )
@@ -144,7 +155,7 @@ def _from_pandas(column: Any) -> pl.Series:
             f"Column {quote(column.name)} must hold plain values ({error})."
         ) from error
     names = [spell(value) for value in distinct]
-    kinds = pl.Enum(dict.fromkeys(name for name in names if name is not None))
+    kinds = pl.Enum([name for name in dict.fromkeys(names) if name is not None])
     return pl.Series([*names, None], dtype=kinds).gather(codes)  # a blank has the code -1
 
 

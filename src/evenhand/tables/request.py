@@ -123,7 +123,7 @@ def _several(columns: Any, role: str, data: Any) -> list[tuple[str, Any]]:
         return []
     if isinstance(columns, Mapping):
         return [(str(name), column) for name, column in columns.items()]
-    frame = nw.from_native(columns, pass_through=True)
+    frame = None if isinstance(columns, str | list) else nw.from_native(columns, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return [(str(series.name), series.to_native()) for series in frame.iter_columns()]
     if isinstance(columns, np.ndarray) and columns.ndim == 2:

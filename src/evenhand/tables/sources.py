@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 from evenhand.errors import InputError, quote
 from evenhand.measure.counts import Counts
@@ -25,6 +25,12 @@ class Origin:
     #: The size and time of each file when it was read.
     stamps: tuple[tuple[int, int], ...] = field(default=(), repr=False)
     known_checksum: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def of_files(cls, name: str, files: Sequence[Path]) -> Self:
+        """The origin of what is about to be read from these files."""
+        paths = tuple(str(file.resolve()) for file in files)
+        return cls(name, paths=paths, stamps=_stamps(paths))
 
     @property
     def title(self) -> str:
@@ -92,13 +98,12 @@ def opened(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="evenhand-")))
         with reading(name):
             found = [entry for item in given for entry in files.expand(item, scratch)]
-            paths = tuple(str(path.resolve()) for _, path in found)
-            origin = Origin(name, paths=paths, stamps=_stamps(paths))
+            origin = Origin.of_files(name, [path for _, path in found])
             data_set = len(found) > 1 and all(files.is_parquet(path) for _, path in found)
-        if len(set(paths)) < len(paths):
+        if len(set(origin.paths)) < len(origin.paths):
             raise InputError("A file is named twice, so its rows would count twice. Name it once.")
         if any(scratch in path.parents for _, path in found):  # the copy will soon be gone
-            origin = replace(origin, name=found[0][0], known_checksum=_sha256(paths))
+            origin = replace(origin, name=found[0][0], known_checksum=_sha256(origin.paths))
 
         def parts() -> Iterator[Table | Counts]:
             for title, path in [(name, found[0][1])] if data_set else found:
