@@ -17,6 +17,9 @@ from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
 from evenhand.measure.scores import Scores
+from evenhand.measure.thresholds.menu import Menu
+from evenhand.measure.thresholds.plain import cheapest_plain
+from evenhand.measure.thresholds.problem import Problem, nearly_constant
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Grid, Row, Section, Sliders, Table, Text
 from evenhand.tables.names import spell
@@ -63,7 +66,7 @@ def sections(audit: Audit) -> Iterator[Section]:
         "criteria": [criterion.title for criterion in judged],
         "verdictNames": list(Verdict),
         "attributes": [
-            _lookups(comparison, at, terms, judged, shown, prices)
+            _lookups(comparison, steps, at, start, terms, judged, shown, prices)
             for (comparison, _), at in zip(views, tables, strict=True)
         ],
     }
@@ -101,7 +104,9 @@ def _prices(audit: Audit) -> list[tuple[float, float]]:
 
 def _lookups(
     comparison: Comparison,
+    thresholds: Floats,
     tables: list[Confusion],
+    start: int,
     terms: Terms,
     judged: list[criteria.Criterion],
     shown: list[rates.Measure],
@@ -130,8 +135,58 @@ def _lookups(
             for group in groups
         ],
         "verdicts": [[list(Verdict).index(at.verdict(rule)) for rule in judged] for at in each],
-        "presets": [],
+        "presets": _presets(comparison, thresholds, tables, start, groups, judged, prices),
     }
+
+
+def _presets(
+    comparison: Comparison,
+    thresholds: Floats,
+    tables: list[Confusion],
+    start: int,
+    groups: list[int],
+    judged: list[criteria.Criterion],
+    prices: list[tuple[float, float]],
+) -> list[dict[str, Any]]:
+    """At each price, the cheapest single threshold, and the cheapest for each criterion."""
+    if not prices or not groups:
+        return []
+    own = [Confusion(*(part[groups] for part in (t.people, t.weight, t.weight2))) for t in tables]
+    menu = Menu.of_confusions(thresholds, own, start)
+    if not menu.total:
+        return []
+    everyone, limits = np.ones(len(groups), dtype=bool), comparison.terms.limits
+
+    def setting(
+        criterion: criteria.Criterion | None, price: tuple[float, float]
+    ) -> dict[str, Any] | None:
+        measured = (criterion or judged[0]).measures
+        problem = Problem(
+            menu,
+            tuple(m for m in measured if isinstance(m, rates.Rate)),
+            everyone,
+            limits,
+            costs=price,
+        )
+        if criterion is None:
+            step = problem.cost.reshape(len(groups), -1).sum(axis=0).argmin()
+            mix: Floats | None = menu.only(menu.starts[:-1] + step)
+        else:
+            mix = cheapest_plain(problem, 0)
+        if mix is None or (criterion is not None and nearly_constant(problem, mix)):
+            return None
+        cost = figures.number(float(mix @ problem.cost * np.mean(price)))
+        what = f"Meets the limits on {criterion.words} in this data. " if criterion else ""
+        steps = (np.flatnonzero(mix) - menu.starts[:-1]).tolist()
+        return {"steps": steps, "text": f"{what}Errors cost {cost} for each person."}
+
+    return [
+        {
+            "name": criterion.title if criterion else "One threshold",
+            "byCost": [setting(criterion, p) for p in prices],
+        }
+        for criterion in (None, *judged)
+    ]
 
 
 def _curves(

@@ -6,8 +6,12 @@ from enum import StrEnum
 from numbers import Real
 from typing import Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from evenhand.errors import InputError, quote, unknown
 from evenhand.measure import rates
+from evenhand.measure.arrays import Floats
 from evenhand.measure.rates import Measure
 
 
@@ -156,6 +160,18 @@ class Limits:
             None if tolerance is None else float(tolerance),
             None if min_ratio is None else float(min_ratio),
             float(confidence),
+        )
+
+    def highest_beside(self, low: ArrayLike) -> Floats:
+        """The highest rate that the limits allow beside the rate `low`."""
+        by_difference = np.add(low, 2 if self.tolerance is None else self.tolerance)
+        return np.minimum(by_difference, np.divide(low, self.min_ratio) if self.min_ratio else 2)
+
+    def lowest_beside(self, high: ArrayLike) -> Floats:
+        """The lowest rate that the limits allow beside the rate `high`."""
+        by_difference = np.subtract(high, 2 if self.tolerance is None else self.tolerance)
+        return np.maximum(
+            by_difference, np.multiply(high, self.min_ratio) if self.min_ratio else -1
         )
 
 

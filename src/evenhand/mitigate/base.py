@@ -94,10 +94,9 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
         return sample
 
     def _checked(self, X: Any) -> Sample:
-        if Sample.is_frame(X):
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"
+        if (plain and np.isfinite(X).all()) or Sample.is_frame(X):
             return Sample(X)
-        if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biu":
-            return Sample(np.asarray(X))
         blanks = "allow-nan" if get_tags(self).input_tags.allow_nan else True
         mixed = np.asarray(X, dtype=object) if isinstance(X, list) else X
         holds_text = getattr(mixed, "dtype", np.dtype(float)).kind in "OU" and any(

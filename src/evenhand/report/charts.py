@@ -69,7 +69,7 @@ def _plain(value: Any) -> Any:
 
 
 def clip(text: str, pixels: float) -> str:
-    """Cut out the middle of a label that is too wide. Vega can cut labels, but at thrice the time."""
+    """Cut out the middle of a label that is too wide. Vega's own cutting is slow."""
     text = " ".join(figures.printable(text).split())
     width = sum(12.5 if ord(c) > 0x2E80 else 8.6 if c.isupper() else 5.9 for c in text)
     if width <= pixels:

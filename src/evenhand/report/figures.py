@@ -34,6 +34,7 @@ def points(share: float, decimals: int = 1) -> str:
     """A share in percentage points. A rare one keeps enough digits not to read as 0."""
     if not math.isfinite(share):
         return number(share)
+    share = round(share, 9) + 0.0  # a solver's zero is seldom exact
     rare = 0 < abs(share) < 0.01
     return number(100 * share, decimals + 1) if rare else f"{100 * share:.{decimals}f}"
 

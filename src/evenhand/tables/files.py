@@ -93,11 +93,14 @@ def scan(
     path: Path,
     name: str,
     wanted: Sequence[str],
-    numbers: Sequence[str],
+    numbers: Sequence[str] | None,
     sheet: str | None,
     scratch: Path,
 ) -> Table:
-    """Open one file, by what it holds and whatever it is called."""
+    """Open one file, by what it holds and whatever it is called.
+
+    `numbers` names the columns whose numbers matter, or is None if every column does.
+    """
     start = _start(path)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from evenhand.tables import workbook
@@ -114,4 +117,6 @@ def scan(
     plain = text.as_utf8(path, name, own)
     opening = b"".join(_start(plain, 4096).removeprefix(b"\xef\xbb\xbf").split())
     is_json = opening.startswith((b'{"', b"{}", b"[{", b"[]", b"[["))
-    return (records.scan if is_json else delimited.scan)(plain, name, wanted, own)
+    if is_json:
+        return records.scan(plain, name, () if numbers is None else wanted, own)
+    return delimited.scan(plain, name, wanted, own)

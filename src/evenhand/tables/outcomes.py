@@ -1,11 +1,16 @@
 """What the values of a label or a decision mean."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+import polars as pl
+
 from evenhand.errors import InputError, listing, plural, quote
+from evenhand.measure.arrays import Floats
 from evenhand.measure.counts import Axis, Counts
+from evenhand.tables.axes import axis_of
 from evenhand.tables.names import BLANKS, as_number, fold, natural, spell, with_rows
 
 MOST_CLASSES = 200
@@ -35,20 +40,18 @@ class Values:
     blank_rows: float
 
     @classmethod
-    def of(cls, column: str, axis: Axis, counts: Counts) -> "Values":
+    def of(cls, column: str, axis: Axis, rows: Floats) -> "Values":
         found: dict[str, tuple[str, float]] = {}
         blank = 0.0
-        tallies = zip(
-            (-axis.total(counts.rows)).tolist(), (n or "" for n in axis.names), strict=True
-        )
+        tallies = zip((-axis.total(rows)).tolist(), (n or "" for n in axis.names), strict=True)
         for fewer, name in sorted(tallies):
             if (key := meaning(name)) is None:
                 blank -= fewer
             elif fewer:
-                spelling, rows = found.get(
+                spelling, before = found.get(
                     key, (key if as_number(key) is not None else name.strip(), 0)
                 )
-                found[key] = spelling, rows - fewer
+                found[key] = spelling, before - fewer
         if found.keys() & _YES and found.keys() & _NO:
             blank += sum(found.pop(key)[1] for key in _MAYBE_BLANK & found.keys())
         return cls(column, {key: found[key] for key in sorted(found, key=natural)}, blank)
@@ -75,7 +78,7 @@ def columns(counts: Counts) -> dict[str, Values]:
     plan = counts.plan
     roles = {"label": (plan.label, counts.label), "decision": (plan.decision, counts.decision)}
     return {
-        role: Values.of(name, axis, counts)
+        role: Values.of(name, axis, counts.rows)
         for role, (name, axis) in roles.items()
         if name is not None and plan.task != "regression"
     }
@@ -98,9 +101,8 @@ def is_multiclass(counts: Counts, found: dict[str, Values]) -> bool:
     return len(found["label"].found.keys() & found["decision"].found.keys()) > 2
 
 
-def positives(counts: Counts, found: dict[str, Values]) -> dict[str, set[str]]:
+def positives(given: Mapping[str, Sequence[str]], found: dict[str, Values]) -> dict[str, set[str]]:
     """The positive meanings of each column, by role."""
-    given = counts.plan.positive
     anywhere = {key for values in found.values() for key in values.found}
     bare = _match(given.get("", ()), anywhere, list(found.values()))
     chosen: dict[str, set[str]] = {}
@@ -129,6 +131,29 @@ def positives(counts: Counts, found: dict[str, Values]) -> dict[str, set[str]]:
             "decided?\nWrite a 0 where it means no, and remove the rows that were not decided."
         )
     return chosen
+
+
+def read_flags(
+    column: pl.Series, name: str, positive: Sequence[str] = (), like: object = None
+) -> tuple[Floats, dict[str, bool]]:
+    """A yes-or-no column as 1, 0 and NaN for a blank, and which of its meanings are positive.
+
+    If the values are not plain and no `positive` is given, the value `like` is tried.
+    """
+    axis = axis_of(column)
+    values = Values.of(name, axis, np.ones(len(column)))
+    if not positive and meaning(spell(like)) in values.found:
+        positive = [str(spell(like))]
+    yes = positives({name: positive} if positive else {}, {"label": values})["label"]
+    sides = {key: key in yes for key in values.found}
+    return flags(axis, sides), sides
+
+
+def flags(axis: Axis, sides: Mapping[str, bool]) -> Floats:
+    """1 and 0 for the meanings in `sides`, and NaN for any other."""
+    return np.array([sides.get(meaning(name) or "", np.nan) for name in axis.names], float)[
+        axis.codes
+    ]
 
 
 def _is_negative_elsewhere(values: Values, found: dict[str, Values], positive: set[str]) -> bool:

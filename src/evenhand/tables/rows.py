@@ -40,7 +40,8 @@ def read_frame(
     frames, notes = [], list[str]()
     with sources.opened(
         data,
-        wanted if from_file or columns else (),
+        wanted,
+        every_column=not columns,
         numbers=[c for c in wanted if c not in text],
         arrays=arrays,
         sheet=sheet,

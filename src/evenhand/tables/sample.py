@@ -15,11 +15,15 @@ from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.counts import Axis, Counts, Group, combine
 from evenhand.measure.plan import Plan
 from evenhand.tables import groups as group_names
-from evenhand.tables.axes import axis_of
+from evenhand.tables.axes import axis_of, axis_of_list
 from evenhand.tables.frames import open_frame, to_series
 from evenhand.tables.names import find_columns, fold
 from evenhand.tables.numbers import Numbers
 from evenhand.tables.request import band_edges
+
+#: For so few rows, converting a column would take longer than reading it in Python.
+_FEW_ROWS = 100
+_PLAIN = (np.int64, np.float64)
 
 
 class Sample:
@@ -82,9 +86,19 @@ class Sample:
     def series(self, column: str | int) -> pl.Series:
         return to_series(self._native_column(column), str(column))
 
+    def axis(self, column: str | int) -> Axis:
+        """A column's distinct values as text, and a code for each row."""
+        native = self._native_column(column)
+        if len(native) <= _FEW_ROWS and isinstance(native, np.ndarray) and native.dtype in _PLAIN:
+            return axis_of_list(native.tolist())
+        return axis_of(to_series(native, str(column)))
+
     def numbers(self, column: str | int) -> Floats:
         """A column as floats, with NaN for a blank. Numbers written as text are read."""
-        values = self.series(column)
+        native = self._native_column(column)
+        if isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind in "biuf":
+            return np.asarray(native, dtype=float)
+        values = to_series(native, str(column))
         if values.dtype.is_numeric() or values.dtype == pl.Boolean:
             return values.cast(pl.Float64).to_numpy()
         name = self.name(column)
@@ -107,6 +121,12 @@ class Sample:
             if self.kind == "pandas"
             else self.native.select([self.names[i] for i in at])
         )
+
+    def only(self, columns: Sequence[str]) -> "Sample":
+        """Some columns, under the names that they have here."""
+        part = Sample(self.select(columns))
+        part.names = tuple(columns)
+        return part
 
     def take(self, rows: Ints) -> "Sample":
         """Some rows, by position."""
@@ -192,7 +212,7 @@ def _title(group: Group) -> str:
 
 def _axis(sample: Sample, column: str, edges: Sequence[float] | None) -> Axis:
     if not edges:
-        return axis_of(sample.series(column))
+        return sample.axis(column)
     numbers = sample.numbers(column)
     band = np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers, "right"))
     return Axis((*group_names.band_names(edges), None), band)

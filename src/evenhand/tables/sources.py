@@ -71,11 +71,12 @@ def opened(
     wanted: Sequence[str] = (),
     *,
     numbers: Sequence[str] = (),
+    every_column: bool = False,
     arrays: Mapping[str, Any] | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> Iterator[tuple[Iterator[Table | Counts], Origin]]:
-    """Open `data`, of which the `wanted` columns will be used (all, if none are named).
+    """Open `data`, which must have the `wanted` columns. Others count only for `every_column`.
 
     Yields its parts, which can be read while the block runs, and its origin.
     """
@@ -86,7 +87,7 @@ def opened(
         return
     if not is_path(data):
         with reading(frames.NAME):
-            table = frames.open_frame(data, wanted, arrays or {})
+            table = frames.open_frame(data, () if every_column else wanted, arrays or {})
         yield iter([replace(table, decimal=decimal)]), Origin(kind=table.kind)
         return
     if arrays:
@@ -114,7 +115,9 @@ def opened(
                         table = files.scan_parquet([path for _, path in found], title)
                         yield replace(table, decimal=decimal)
                     else:
-                        table = files.scan(path, title, wanted, numbers, sheet, scratch)
+                        table = files.scan(
+                            path, title, wanted, None if every_column else numbers, sheet, scratch
+                        )
                         yield replace(table, decimal=decimal)
 
         yield parts(), origin

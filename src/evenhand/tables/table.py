@@ -18,7 +18,7 @@ from evenhand.tables.numbers import Numbers
 Frame = nw.LazyFrame[Any]
 
 #: A column that a query must carry through, by its maximum. It is above 0 where a row is unsound.
-FAULT = "fault"
+FAULT = "evenhand_fault"
 _NUMBER_SAMPLE_ROWS = 1000
 _MOST_SHAPES = 10_000
 
@@ -69,28 +69,50 @@ class Table:
 
         Numbers come as floats, with null for a blank or a NaN.
         """
+        return self._run(columns, then)[0]
+
+    def batches(
+        self, columns: Mapping[str, str | Numbers]
+    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """Each batch of rows as it stands, and its `columns` as `query` would give them.
+
+        A first pass checks every row, so that nothing is handed out from a faulty table.
+        """
+        chosen = self._run(columns, lambda rows: rows.select(nw.all().max()))[1]
+        own = self.frame.collect_schema().names()[: len(self.header)]
+        read = {f"\0{alias}": column for alias, column in chosen.items()}
+        with reading(self.name, self.explain):
+            for batch in self.frame.with_columns(**read).to_native().collect_batches():
+                inputs = batch[list(read)]
+                inputs.columns = list(chosen)
+                yield batch[own], inputs
+
+    def _run(
+        self, columns: Mapping[str, str | Numbers], then: Callable[[Frame], Frame]
+    ) -> tuple[pl.DataFrame, dict[str, nw.Expr]]:
+        """The result of a query, and the expressions that proved to read its columns."""
         names = dict.fromkeys(c if isinstance(c, str) else c.name for c in columns.values())
         faults = self._faults(list(names))
         codes = [test.cast(nw.Int32) * (i + 1) for i, (test, _) in enumerate(faults)]
         check = {FAULT: nw.max_horizontal(codes) if codes[1:] else codes[0]} if codes else {}
 
-        def run(quickly: bool) -> pl.DataFrame:
+        def run(quickly: bool) -> tuple[pl.DataFrame, dict[str, nw.Expr]]:
             chosen = {
                 alias: self._plain(column)
                 if isinstance(column, str)
                 else self._number(column, quickly)
                 for alias, column in columns.items()
             }
-            return collect(then(self.frame.select(**chosen, **check)))
+            return collect(then(self.frame.select(**chosen, **check))), chosen
 
         with reading(self.name, self.explain):
             try:
-                result = run(quickly=self.frame.implementation.is_polars())
+                result, chosen = run(quickly=self.frame.implementation.is_polars())
             except InvalidOperationError:  # some number was not as plain as the first ones
-                result = run(quickly=False)
+                result, chosen = run(quickly=False)
             if check and (worst := result[FAULT].max()):
                 raise faults[int(worst) - 1][1]()  # type: ignore[arg-type]
-        return result.drop(FAULT) if check else result
+        return result.drop(FAULT) if check else result, chosen
 
     def _faults(self, names: list[str]) -> list[tuple[nw.Expr, Callable[[], InputError]]]:
         """Tests that no row may meet, each with its error."""

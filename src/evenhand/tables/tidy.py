@@ -91,7 +91,7 @@ def _note(notes: list[str], rows: Floats, condition: str, fate: str) -> None:
 
 def _yes_and_no(raw: Counts, found: dict[str, Values], notes: list[str]) -> dict[str, Axis]:
     axes = {}
-    for role, positive in outcomes.positives(raw, found).items():
+    for role, positive in outcomes.positives(raw.plan.positive, found).items():
         values, axis = found[role], getattr(raw, role)
         yes = [key for key in values.found if key in positive]
         no = [key for key in values.found if key not in positive]

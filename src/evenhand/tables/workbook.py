@@ -14,7 +14,7 @@ from evenhand.tables.table import Table
 
 
 def read(
-    path: Path, name: str, wanted: Sequence[str], numbers: Sequence[str], sheet: str | None
+    path: Path, name: str, wanted: Sequence[str], numbers: Sequence[str] | None, sheet: str | None
 ) -> Table:
     """Read the named sheet, or the only one that has the wanted columns."""
     try:
@@ -23,7 +23,11 @@ def read(
         header = _rows(cells[at])[0]
         body = cells[at + 1 :].rename({old: str(i) for i, old in enumerate(cells.columns)})
         first, last = _rows(body.head(layout.SAMPLE_ROWS)), _rows(body.tail(layout.SAMPLE_ROWS))
-        exact = [str(i) for column in numbers for i in matches(column, header)]
+        exact = [
+            str(i)
+            for column in (header if numbers is None else numbers)
+            for i in matches(column, header)
+        ]
         if exact and len(body):
             # Read as text, a number keeps only nine decimals.
             typed = book.load_sheet(

@@ -1,0 +1,1 @@
+"""The cheapest thresholds that meet a criterion."""

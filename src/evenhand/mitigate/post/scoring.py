@@ -1,0 +1,154 @@
+"""Where a post-processor's scores come from: a column, a fitted model, or one trained here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from evenhand.errors import InputError
+from evenhand.measure.arrays import Floats
+from evenhand.mitigate.base import Training
+from evenhand.mitigate.post.rule import column_scores
+from evenhand.progress import working
+from evenhand.tables import outcomes
+from evenhand.tables.features import Features
+from evenhand.tables.models import Model, finite_scores
+from evenhand.tables.sample import Sample
+
+
+class DefaultModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Boosted trees that take text categories and missing values as they come."""
+
+    def __init__(self, random_state: int | None = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "DefaultModel":
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        self.features_ = Features.fit(Sample(X))
+        self.trees_ = HistGradientBoostingClassifier(
+            categorical_features=self.features_.categorical,
+            min_samples_leaf=min(20, max(len(y) // 20, 1)),
+            random_state=self.random_state or 0,
+        ).fit(self.features_.codes(Sample(X)), y, sample_weight)
+        self.classes_ = self.trees_.classes_
+        return self
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.trees_.predict_proba(self.features_.codes(Sample(X)))
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Gives each row a score: from `column`, or else from `model`, which sees only `features`."""
+
+    column: str | None
+    model: Model | None = None
+    features: tuple[str, ...] = ()
+    #: Whether the scores are a model's yes and no, as 1 and 0.
+    hard: bool = False
+    #: For a column of decisions, whether each of its values means yes.
+    sides: Mapping[str, bool] = field(default_factory=dict)
+
+    def __call__(self, sample: Sample) -> Floats:
+        if self.model is not None:
+            shown = sample if self.features == sample.names else sample.only(self.features)
+            return self.model.decisions(shown) if self.hard else self.model.scores(shown)
+        column = str(self.column)
+        if not self.hard:
+            return column_scores(sample, column)
+        flags = outcomes.flags(sample.axis(column), self.sides)
+        return finite_scores(flags, f'The decision in "{column}", or what it means,')
+
+
+def fit_scorer(
+    model: Any,
+    column: str | int | None,
+    training: Training,
+    *,
+    hidden: tuple[str, ...],
+    labels: Any,
+    hard: bool,
+    cv: Any,
+    random_state: int | None,
+) -> tuple[Scorer, Floats, bool]:
+    """A scorer, honest scores for the fitting rows, and whether a model was trained for them.
+
+    A model that is trained here does not see the `hidden` columns.
+    """
+    sample = training.X
+    if column is not None:
+        if model is not None:
+            raise InputError("Give a model or a column of its output, not both.")
+        name = sample.name(column)
+        sides = outcomes.read_flags(sample.series(name), name, like=labels[1])[1] if hard else {}
+        scorer = Scorer(name, hard=hard, sides=sides)
+        return scorer, scorer(sample), False
+    if model is not None and _is_fitted(model):
+        wrapped = Model(
+            model, hidden, labels[1] if labels[1] in getattr(model, "classes_", labels) else None
+        )
+        scorer = Scorer(None, wrapped, tuple(wrapped.columns(sample)), hard)
+        return scorer, scorer(sample), False
+
+    features = tuple(name for name in sample.names if name not in hidden)
+    if not features:
+        raise InputError(f"X has {len(sample.names)} feature(s), and none is left for the model.")
+
+    def trained(part: Training) -> Scorer:
+        fresh = DefaultModel(random_state) if model is None else clone(model)
+        unseeded = [
+            n for n, v in fresh.get_params().items() if n.endswith("random_state") and v is None
+        ]
+        fresh.set_params(**dict.fromkeys(unseeded, random_state or 0))
+        weights = {} if part.weight is None else {_weight_parameter(fresh): part.weight}
+        return Scorer(
+            None, Model(fresh.fit(part.X.select(features), part.y, **weights)), features, hard
+        )
+
+    folds = _folds(training, cv, random_state)
+    scores = np.full(len(sample), np.nan)
+    with working("Training the model", len(folds) + 1) as step:
+        for fitting, held_out in folds:
+            scores[held_out] = trained(training.take(fitting))(sample.take(held_out))
+            step()
+        scorer = trained(training)
+    if not folds:  # a class of one person cannot be held out
+        scores = scorer(sample)
+    return scorer, finite_scores(scores, "The out-of-fold score"), True
+
+
+def _is_fitted(model: Any) -> bool:
+    if not hasattr(model, "get_params"):
+        return True
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _weight_parameter(model: Any) -> str:
+    """A pipeline takes weights under the name of its last step."""
+    steps = getattr(model, "steps", None)
+    return f"{steps[-1][0]}__{_weight_parameter(steps[-1][1])}" if steps else "sample_weight"
+
+
+def _folds(training: Training, cv: Any, random_state: int | None) -> list[Any]:
+    from sklearn.model_selection import StratifiedKFold, check_cv
+
+    if isinstance(cv, int):
+        if cv < 2:
+            raise InputError(f"cv must be 2 or more, not {cv}.")
+        folds = min(cv, int(np.bincount(training.y).min()))
+        if folds < 2:
+            return []
+        cv = StratifiedKFold(folds, shuffle=True, random_state=random_state or 0)
+    return list(check_cv(cv, training.y, classifier=True).split(training.y, training.y))
