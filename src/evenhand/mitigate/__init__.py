@@ -6,6 +6,7 @@ from evenhand.lazy import exports
 
 if TYPE_CHECKING:
     from evenhand.mitigate.base import FairnessWarning as FairnessWarning
+    from evenhand.mitigate.baseline import Baseline as Baseline
     from evenhand.mitigate.causal import CounterfactualClassifier as CounterfactualClassifier
     from evenhand.mitigate.causal import CounterfactualRegressor as CounterfactualRegressor
     from evenhand.mitigate.post.calibrated import CalibratedEqualizedOdds as CalibratedEqualizedOdds
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from evenhand.mitigate.post.reject_option import RejectOption as RejectOption
     from evenhand.mitigate.post.rule import Rule as Rule
     from evenhand.mitigate.post.thresholds import GroupThresholds as GroupThresholds
-    from evenhand.mitigate.pre.erasure import ConceptEraser as ConceptEraser
+    from evenhand.mitigate.pre.concepts import ConceptEraser as ConceptEraser
     from evenhand.mitigate.pre.repair import DisparateImpactRemover as DisparateImpactRemover
     from evenhand.mitigate.pre.resampling import CellBalancing as CellBalancing
     from evenhand.mitigate.pre.resampling import Massaging as Massaging
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from evenhand.mitigate.pre.reweighing import Reweighing as Reweighing
     from evenhand.mitigate.pre.reweighing import reweighing_weights as reweighing_weights
     from evenhand.mitigate.pre.terms import swap_terms as swap_terms
+    from evenhand.mitigate.pre.texts import TextAugmentation as TextAugmentation
     from evenhand.mitigate.pre.twins import CounterfactualAugmentation as CounterfactualAugmentation
     from evenhand.mitigate.scoring import fairness_scorer as fairness_scorer
     from evenhand.mitigate.training.boosting import FairBoosting as FairBoosting
@@ -32,9 +34,10 @@ if TYPE_CHECKING:
 __getattr__, __dir__, __all__ = exports(
     __name__,
     {
+        "Baseline": "baseline",
         "CalibratedEqualizedOdds": "post.calibrated",
         "CellBalancing": "pre.resampling",
-        "ConceptEraser": "pre.erasure",
+        "ConceptEraser": "pre.concepts",
         "CounterfactualAugmentation": "pre.twins",
         "CounterfactualClassifier": "causal",
         "CounterfactualRegressor": "causal",
@@ -52,6 +55,7 @@ __getattr__, __dir__, __all__ = exports(
         "RejectOption": "post.reject_option",
         "Reweighing": "pre.reweighing",
         "Rule": "post.rule",
+        "TextAugmentation": "pre.texts",
         "fairness_scorer": "scoring",
         "reweighing_weights": "pre.reweighing",
         "swap_terms": "pre.terms",

@@ -29,24 +29,35 @@ class Feature:
     has_blanks: bool = False
 
     @classmethod
-    def fit(cls, sample: Sample, name: str) -> Self:
+    def fit(cls, sample: Sample, name: str, weight: Floats | None = None) -> Self:
         values = sample.series(name)
         if _is_number(values):
-            numbers = _numbers(sample, name)
-            known = numbers[~np.isnan(numbers)]
-            mean, deviation = (known.mean(), known.std()) if len(known) else (0, 0)
-            return cls(name, None, float(mean), float(deviation) or 1.0, len(known) < len(numbers))
+            return cls._of_numbers(name, numbers_of(sample, name), weight)
         axis = axis_of(values)
-        rows: dict[str, int] = {}
-        for title, count in zip(axis.names, np.bincount(axis.codes).tolist(), strict=False):
-            if title is not None and fold(title):
+        rows: dict[str, float] = {}
+        for title, count in zip(axis.names, np.bincount(axis.codes, weight).tolist(), strict=False):
+            if count and title is not None and fold(title):
                 rows[fold(title)] = rows.get(fold(title), 0) + count
         return cls(name, tuple(sorted(rows, key=lambda key: (-rows[key], key))[:MOST_CATEGORIES]))
+
+    @classmethod
+    def _of_numbers(cls, name: str, numbers: Floats, weight: Floats | None) -> Self:
+        if weight is not None:
+            numbers, weight = numbers[weight > 0], weight[weight > 0]
+        blank = np.isnan(numbers)
+        if has_blanks := bool(blank.any()):
+            numbers, weight = numbers[~blank], None if weight is None else weight[~blank]
+        if not len(numbers):
+            return cls(name, None, has_blanks=True)
+        mean = float(np.average(numbers, weights=weight))
+        deviation = float(np.sqrt(np.average((numbers - mean) ** 2, weights=weight)))
+        # The mean of a constant column is rounded, which leaves it a trace of spread.
+        return cls(name, None, mean, deviation if deviation > 1e-12 * abs(mean) else 1, has_blanks)
 
     def values(self, sample: Sample) -> Floats:
         """The numbers, or the categories' positions. NaN is missing."""
         if self.categories is None:
-            return _numbers(sample, self.name)
+            return numbers_of(sample, self.name)
         position = {category: index for index, category in enumerate(self.categories)}
         axis = axis_of(sample.series(self.name))
         return np.array([position.get(fold(n or ""), np.nan) for n in axis.names], float)[
@@ -58,6 +69,13 @@ class Feature:
         """How many columns of `Features.dense` it takes."""
         return 1 + self.has_blanks if self.categories is None else len(self.categories)
 
+    @property
+    def endings(self) -> list[str]:
+        """What follows its name in the title of each of those columns."""
+        if self.categories is None:
+            return ["", " is blank"][: self.width]
+        return [f"={category}" for category in self.categories]
+
 
 @dataclass(frozen=True)
 class Features:
@@ -66,14 +84,15 @@ class Features:
     columns: tuple[Feature, ...]
 
     @classmethod
-    def fit(cls, sample: Sample, without: Iterable[str] = ()) -> Self:
+    def fit(cls, sample: Sample, without: Iterable[str] = (), weight: Floats | None = None) -> Self:
+        """A row of weight 2 counts as two rows, and one of weight 0 as none."""
         hidden = set(without)
         names = [name for name in sample.names if name not in hidden]
         if not names:
             raise InputError(
                 f"X has {len(sample.names)} feature(s), and none is left for the model to see."
             )
-        return cls(tuple(Feature.fit(sample, name) for name in names))
+        return cls(tuple(Feature.fit(sample, name, weight) for name in names))
 
     @property
     def names(self) -> list[str]:
@@ -108,7 +127,8 @@ def _is_number(values: pl.Series) -> bool:
     return values.dtype.is_numeric() or values.dtype.is_temporal() or values.dtype == pl.Boolean
 
 
-def _numbers(sample: Sample, name: str) -> Floats:
+def numbers_of(sample: Sample, name: str) -> Floats:
+    """A column as finite floats, with NaN for a blank. A date is its seconds since 1970."""
     values = sample.series(name)
     if values.dtype in (pl.Date, pl.Datetime):
         return values.dt.epoch("s").cast(pl.Float64).to_numpy()

@@ -18,9 +18,9 @@ _UNCORRELATED = 1e-7
 class Eraser:
     """The map x - (x - mean) @ read @ write, after which no column is correlated with the concept.
 
-    >>> vectors = np.array([[0.0, 1.0], [1.0, 0.0], [4.0, 1.0], [5.0, 0.0]])
+    >>> vectors = np.array([[0.0, 2.0], [1.0, 1.0], [4.0, 2.0], [5.0, 1.0]])
     >>> Eraser.fit(vectors, [0, 0, 1, 1])(vectors).round(6).tolist()
-    [[2.0, 1.0], [3.0, 0.0], [2.0, 1.0], [3.0, 0.0]]
+    [[2.0, 2.0], [3.0, 1.0], [2.0, 2.0], [3.0, 1.0]]
     """
 
     mean: Floats

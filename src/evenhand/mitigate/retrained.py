@@ -1,0 +1,237 @@
+"""What the mitigators that train a model share: predicting, and checking their own work."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+
+from evenhand.errors import InputError, listing, quote
+from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.confusion import Confusion
+from evenhand.measure.criteria import Limits, find_criterion
+from evenhand.measure.rates import EVERYONE, FN, SELECTED, TP, indicator
+from evenhand.mitigate.base import Classifier, FairnessWarning, Training, read_classes
+from evenhand.mitigate.learner import Learner, scores
+from evenhand.mitigate.summary import Summary, comparison_of
+from evenhand.report import figures
+from evenhand.tables.frames import check_aligned
+from evenhand.tables.sample import Sample
+from evenhand.tables.sources import Origin
+
+#: Giving the rarer answer this much less often than the outcome occurs is hardly deciding at all.
+_NEARLY_CONSTANT = 0.1
+_OPTIMISTIC = "Models look better on the rows they were fitted to. Call check(X, y) on new rows."
+
+
+def summarise(
+    rows: Training,
+    before: NDArray[Any],
+    after: NDArray[Any],
+    criterion: str,
+    limits: Limits,
+    /,
+    **facts: Any,
+) -> Summary:
+    """Set two models side by side, given each row's chance of being selected by each."""
+    groups = len(rows.grouper.groups)
+    was, now = (
+        Confusion.expected(rows.group, groups, rows.y == 1, np.asarray(chance, float), rows.weight)
+        for chance in (before, after)
+    )
+    wanted = find_criterion(criterion)
+    return Summary(
+        before=comparison_of(was, rows.grouper, wanted, limits),
+        after=comparison_of(now, rows.grouper, wanted, limits),
+        objection=_objection(now),
+        origin=Origin(kind="polars" if rows.X.kind == "numpy" else rows.X.kind),
+        **facts,
+    )
+
+
+def _objection(confusion: Confusion) -> str | None:
+    total = confusion.weight.sum(axis=0)
+    selected, positive = (
+        total @ indicator(cells) / (total @ indicator(EVERYONE)) for cells in (SELECTED, TP | FN)
+    )
+    if selected < _NEARLY_CONSTANT * positive or 1 - selected < _NEARLY_CONSTANT * (1 - positive):
+        return (
+            f"The model gives nearly everyone the same answer: it selects "
+            f"{figures.percent(selected)}, where {figures.percent(positive)} are positive."
+        )
+    return None
+
+
+class Retrained(Classifier):
+    """A classifier that is trained to be fairer, and keeps the plain model for comparison."""
+
+    title: ClassVar[str]
+    criterion: str
+    tolerance: float | None
+    min_ratio: float | None
+    use_groups: bool
+    punitive: bool
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class."""
+        selected = self._selected(self._sample(X))
+        return np.asarray(self.labels_[selected.astype(np.intp)])
+
+    def check(self, X: Any, y: Any) -> Summary:
+        """The plain model and this one side by side, on rows that neither was fitted to."""
+        sample = self._sample(X)
+        check_aligned([("X", sample.native), ("y", y)])
+        _, codes = read_classes(y, self.labels_[1])
+        rows = Training(sample, self.grouper_.codes(sample), self.grouper_, codes, None)
+        return self._summary(rows, self._plain(sample), self._selected(sample), "the rows given")
+
+    def _selected(self, sample: Sample) -> NDArray[Any]:
+        """Whether each row gets the positive decision."""
+        raise NotImplementedError
+
+    def _plain(self, sample: Sample) -> NDArray[Any]:
+        """The same, under the model that was trained with no thought for fairness."""
+        raise NotImplementedError
+
+    def _training(self, X: Any, y: Any = None, sample_weight: Any = None) -> Training:
+        find_criterion(self.criterion)
+        self.limits_ = Limits.given(self.tolerance, self.min_ratio)
+        training = super()._training(X, y, sample_weight)
+        if training.weight is not None and not np.bincount(training.y, training.weight).all():
+            raise InputError("sample_weight leaves only one class. Both outcomes are needed.")
+        return training
+
+    @property
+    def _hidden(self) -> tuple[str, ...]:
+        """The columns that the model must not see."""
+        return () if self.use_groups else self.grouper_.columns
+
+    def _summary(
+        self, rows: Training, before: NDArray[Any], after: NDArray[Any], which: str, **more: Any
+    ) -> Summary:
+        facts = {"method": self.title, "rows": which, "punitive": self.punitive, **more}
+        return summarise(rows, before, after, self.criterion, self.limits_, **facts)
+
+    def _conclude(
+        self,
+        training: Training,
+        before: NDArray[Any],
+        after: NDArray[Any],
+        *,
+        aimed: bool = False,
+        details: Mapping[str, Any] | None = None,
+        remarks: Sequence[str] = (),
+    ) -> Self:
+        """Write `summary_`. A method that `aimed` at the limits warns if it missed them."""
+        self.summary_ = summary = self._summary(
+            training,
+            before,
+            after,
+            "the fitting rows",
+            details=details or {},
+            remarks=remarks,
+            notes=(_OPTIMISTIC,),
+        )
+        failed = summary.objection or (aimed and not summary.within_limits)
+        if failed and self.grouper_.columns:
+            headline = summary.describe(full=False).headline
+            warnings.warn(f"{self.title}: {headline} See summary_.", FairnessWarning, 3)
+        return self
+
+
+class Scorer(Retrained):
+    """A mitigator that gives each row log odds, and selects those above 0."""
+
+    def decision_function(self, X: Any) -> Floats:
+        """Each row's score. Above 0 it is the second of `classes_`."""
+        score = self._score(self._sample(X))
+        return score if self.labels_[1] == self.classes_[1] else -score
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The scores on a scale from 0 to 1, uncalibrated, in the order of `classes_`."""
+        return self._columns(expit(self._score(self._sample(X))))
+
+    def _selected(self, sample: Sample) -> NDArray[Any]:
+        return self._score(sample) > 0
+
+    def _score(self, sample: Sample) -> Floats:
+        raise NotImplementedError
+
+
+class Wrapper(Retrained):
+    """A mitigator that fits the user's `model` twice: to the rows as they are, and as repaired."""
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        groups: Any = None,
+        criterion: str = "demographic_parity",
+        tolerance: float | None = None,
+        min_ratio: float | None = None,
+        bins: Any = None,
+        positive: Any = None,
+        punitive: bool = False,
+        use_groups: bool = False,
+        random_state: int | None = None,
+    ) -> None:
+        self.model = model
+        self.groups = groups
+        self.criterion = criterion
+        self.tolerance = tolerance
+        self.min_ratio = min_ratio
+        self.bins = bins
+        self.positive = positive
+        self.punitive = punitive
+        self.use_groups = use_groups
+        self.random_state = random_state
+
+    def _start(self, training: Training) -> Any:
+        """Fit the plain model. Returns the inputs that it took."""
+        self.learner_ = Learner.of(self.model, training.X, self._hidden, self.random_state or 0)
+        inputs = self.learner_.inputs(training.X)
+        self.plain_ = self.learner_.fit(inputs, training.y, training.weight)
+        return inputs
+
+    def _refit(self, inputs: Any, y: Ints, weight: Floats | None = None) -> Any:
+        """The model of the repaired rows. One group has nothing to be repaired against."""
+        alone = len(self.grouper_.groups) == 1
+        return self.plain_ if alone else self.learner_.fit(inputs, y, weight)
+
+    def _finish(self, training: Training, inputs: Any, model: Any, **more: Any) -> Self:
+        self.model_ = model
+        return self._conclude(training, self.plain_.predict(inputs), model.predict(inputs), **more)
+
+    def _selected(self, sample: Sample) -> NDArray[Any]:
+        return np.asarray(self.model_.predict(self.learner_.inputs(sample)))
+
+    def _plain(self, sample: Sample) -> NDArray[Any]:
+        return np.asarray(self.plain_.predict(self.learner_.inputs(sample)))
+
+    @available_if(lambda self: self.model is None or hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """The model's chance of each class, in the order of `classes_`."""
+        sample = self._sample(X)
+        return self._columns(scores(self.model_, self.learner_.inputs(sample)))
+
+
+def one_outcome_groups(training: Training) -> list[str]:
+    """Warn of the groups that lack an outcome, which no weight or copy can supply."""
+    groups = len(training.grouper.groups)
+    cells = np.bincount(2 * training.group + training.y, training.weight, 2 * groups)
+    lacking = np.flatnonzero((cells.reshape(-1, 2) > 0).sum(axis=1) == 1)
+    if not len(lacking):
+        return []
+    names = listing((quote(training.grouper.name(group)) for group in lacking), most=5)
+    remark = f"Left as they are, since all their rows have the same outcome: {names}."
+    warnings.warn(remark, FairnessWarning, 3)
+    return [remark]

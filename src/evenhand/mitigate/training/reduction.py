@@ -1,0 +1,191 @@
+"""The exponentiated-gradient reduction (Agarwal et al. 2018): fair training for any learner."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linprog
+
+from evenhand.measure.arrays import Floats
+from evenhand.measure.criteria import require_number
+from evenhand.mitigate import lottery
+from evenhand.mitigate.base import Training
+from evenhand.mitigate.retrained import Wrapper
+from evenhand.mitigate.training.constraints import Constraints, LinearRates, Multipliers, trainable
+from evenhand.progress import working
+from evenhand.tables.sample import Sample
+
+#: Stop when no mixture could be more accurate by this much.
+_CLOSE_ENOUGH = 0.001
+#: What the mixture pays for each unit by which it oversteps a limit.
+_EXCESS_PRICE = 100
+_ROUNDING = 1e-9
+
+
+class ExponentiatedGradient(Wrapper):
+    """Refit `model` under changing costs, and mix the fits into one that meets the limits.
+
+    Where the mixed models disagree about a person, a lottery decides. It is keyed on the `id`
+    column, or else on the row's values, so the same person always gets the same answer.
+    `predict_proba` gives the chance of each decision. The protected column is not needed to
+    predict. `max_fits` limits how often the model is fitted; the other parameters are those of
+    `Reweighing`, except that the criterion and its limits are what training aims at.
+
+    >>> import polars as pl
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> random = np.random.default_rng(0)
+    >>> group, skill = random.integers(2, size=2000), random.normal(size=2000)
+    >>> X = pl.DataFrame({"group": group, "skill": skill, "zone": group + random.random(2000)})
+    >>> y = skill + group + random.normal(size=2000) > 0.5
+    >>> ExponentiatedGradient(LogisticRegression(), groups="group").fit(X, y).summary_.met
+    True
+    """
+
+    title = "Exponentiated gradient"
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        groups: Any = None,
+        id: str | int | None = None,
+        max_fits: int = 30,
+        criterion: str = "equalized_odds",
+        tolerance: float | None = None,
+        min_ratio: float | None = None,
+        bins: Any = None,
+        positive: Any = None,
+        punitive: bool = False,
+        use_groups: bool = False,
+        random_state: int | None = None,
+    ) -> None:
+        super().__init__(
+            model,
+            groups=groups,
+            criterion=criterion,
+            tolerance=tolerance,
+            min_ratio=min_ratio,
+            bins=bins,
+            positive=positive,
+            punitive=punitive,
+            use_groups=use_groups,
+            random_state=random_state,
+        )
+        self.id = id
+        self.max_fits = max_fits
+
+    @property
+    def _hidden(self) -> tuple[str, ...]:
+        return (*super()._hidden, *([] if self.id_ is None else [self.id_]))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        criterion = trainable(self.criterion)
+        require_number("max_fits", self.max_fits, 2, 10_000, "from 2 to 10,000")
+        training = self._training(X, y, sample_weight)
+        self.id_ = None if self.id is None else training.X.name(self.id)
+        rates = LinearRates.of(training, criterion)
+        inputs = self._start(training)
+        models, decisions, shares = self._search(rates, inputs)
+
+        used = np.flatnonzero(shares > _ROUNDING)
+        self.models_, self.shares_ = [models[i] for i in used], shares[used] / shares[used].sum()
+        chance = _mixed(self.shares_, [decisions[i] for i in used])
+        in_lottery = float(np.mean((chance > 0) & (chance < 1)))
+        remarks = rates.remarks(training.grouper) + self._lottery_remarks(training, chance)
+        details = {"fits": len(models), "models": len(used), "in_lottery": in_lottery}
+        return self._conclude(
+            training, decisions[0], chance, aimed=True, details=details, remarks=remarks
+        )
+
+    def _search(self, rates: LinearRates, inputs: Any) -> tuple[list[Any], list[Any], Floats]:
+        """Every model that was fitted, its decisions, and its share of the best mixture."""
+        models, decisions = [self.plain_], [self.plain_.predict(inputs).astype(bool)]
+        selected = [rates.selected(decisions[0])]
+        constraints = Constraints.of(rates, self.limits_, selected[0])
+        if not constraints.worst(selected[0]):
+            return models, decisions, np.ones(1)
+        multipliers = Multipliers(constraints, selected[0])
+        asked = []
+        with working(self.title) as advance:
+            for _ in range(int(self.max_fits) - 1):
+                asked.append(multipliers.prices)
+                costs = constraints.costs(multipliers.prices)[rates.cell]
+                weight = np.abs(costs) * rates.weight
+                model = self.learner_.fit(
+                    inputs, (costs < 0).astype(np.intp), weight / weight.mean()
+                )
+                models.append(model)
+                decisions.append(model.predict(inputs).astype(bool))
+                selected.append(rates.selected(decisions[-1]))
+                advance()
+
+                excesses = np.array([constraints.excess(one) for one in selected])
+                errors = np.array(selected) @ constraints.errors
+                mixture = _best_mixture(errors, excesses)
+                # At any prices, the learner's best answer bounds what a mixture can achieve.
+                bounds = (errors + np.array(asked) @ excesses.T).min(axis=1)
+                if mixture.excess > _ROUNDING:
+                    multipliers.update(excesses[-1])
+                elif mixture.error - bounds.max() > _CLOSE_ENOUGH:
+                    # The mixture's own prices swing widely, so the best so far steady them.
+                    prices = (mixture.prices + asked[bounds.argmax()]) / 2
+                    multipliers.prices = np.minimum(prices, multipliers.most)
+                else:
+                    break
+        return models, decisions, mixture.shares
+
+    def _lottery_remarks(self, training: Training, chance: Floats) -> list[str]:
+        entrants = np.flatnonzero((chance > 0) & (chance < 1))
+        if not len(entrants):
+            return []
+        drawn = self._tickets(training.X)[entrants]
+        sizes = np.bincount(training.group).astype(float)
+        if self.id is None and lottery.too_alike(drawn, training.group[entrants], sizes):
+            raise lottery.needs_id()
+        return [f"A lottery decides for {len(entrants) / len(chance):.1%} of people."]
+
+    def _tickets(self, sample: Sample) -> Floats:
+        if self.id_ is None:
+            return lottery.tickets(sample, self.learner_.features.names, self.random_state)
+        lottery.check_ids(sample, self.id_)
+        return lottery.tickets(sample, [self.id_], self.random_state)
+
+    def _chance(self, sample: Sample) -> Floats:
+        inputs = self.learner_.inputs(sample)
+        return _mixed(self.shares_, [model.predict(inputs) for model in self.models_])
+
+    def _selected(self, sample: Sample) -> NDArray[Any]:
+        chance = self._chance(sample)
+        return chance > (self._tickets(sample) if len(self.models_) > 1 else 0.5)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The chance of each decision, in the order of `classes_`. It is no measure of risk."""
+        return self._columns(self._chance(self._sample(X)))
+
+
+def _mixed(shares: Floats, decisions: list[Any]) -> Floats:
+    """Each row's chance of being selected: exactly 0 or 1 where the models agree."""
+    return np.asarray(np.round(shares @ np.array(decisions, dtype=float), 12))
+
+
+class _Mixture(NamedTuple):
+    shares: Floats
+    error: float
+    excess: float
+    #: What each constraint costs it at the margin.
+    prices: Floats
+
+
+def _best_mixture(errors: Floats, excesses: Floats) -> _Mixture:
+    """The most accurate mixture of the models that meets the limits, or else comes nearest."""
+    models, constraints = excesses.shape
+    solved = linprog(
+        np.append(errors, _EXCESS_PRICE),
+        A_ub=np.column_stack([excesses.T, -np.ones(constraints)]),
+        b_ub=np.zeros(constraints),
+        A_eq=[np.append(np.ones(models), 0)],
+        b_eq=[1],
+    )
+    assert solved.x is not None  # noqa: S101 - any one model, with its excess, is a solution
+    shares = solved.x[:-1]
+    return _Mixture(shares, float(errors @ shares), solved.x[-1], -solved.ineqlin.marginals)
