@@ -8,7 +8,7 @@ harsh template is harsh for everyone. The usual comparison is kept, with that co
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -67,7 +67,7 @@ def ratio(totals: Floats, weights: Floats, grain: float = 0) -> Paired:
 def separate(values: Floats, groups: Grouping) -> Paired:
     """Each group's mean, where a unit has one figure and is in one group. NaN is left out."""
     known, figures = ~np.isnan(values), np.nan_to_num(values)
-    n = groups.total(known * 1.0)
+    n = groups.total(known.astype(float))
     mean = share(groups.total(figures), n)
     squares = groups.total(np.where(known, figures - mean[groups.index], 0) ** 2)
     variance = share(squares * n, n * np.maximum(n - 1, 1)) + (_ROUNDING * mean) ** 2
@@ -83,16 +83,19 @@ def rate(hits: Floats, rows: Floats) -> Paired:
     return proportion(value, share(hits - value * rows, rows.sum(axis=0)), rows)
 
 
-def proportion(value: Floats, influence: Floats, rows: Floats) -> Paired:
+def proportion(
+    value: Floats, influence: Floats, rows: Floats, most: Floats | None = None
+) -> Paired:
     """Figures from 0 to 1, given how far each unit moves each and how many rows it has.
 
     They get the binomial limits of the number of independent rows that would be as precise,
-    which is Korn and Graubard's method.
+    which is Korn and Graubard's method. That number is at most `most`, by default the rows.
     """
     influence = np.nan_to_num(influence)
     _, size, covariance = _corrected(influence.T @ influence, rows)
     variance, n = np.diag(covariance), rows.sum(axis=0)
-    effective = np.where(variance > 0, np.fmin(share(value * (1 - value), variance), n), size)
+    effective = np.where(variance > 0, share(value * (1 - value), variance), size)
+    effective = np.minimum(effective, n if most is None else most)
     few_units = (ndtri(0.025) / stdtrit(np.maximum(size - 1, 1), 0.025)) ** 2
     estimates = Estimates(value[None], n[None], (effective * few_units)[None])
     return Paired(estimates, _correlation(covariance, variance))
@@ -118,8 +121,8 @@ class _PairedReach(Reach):
     correlation: Floats
 
     def floors(self, first: object, second: object) -> tuple[Floats, Floats]:
-        row, group = np.indices(self.value.shape)
-        i, j = (row[first], group[first]), (row[second], group[second])
+        places: Any = np.indices(self.value.shape)
+        i, j = (tuple(axis[index] for axis in places) for index in (first, second))
         a, down, b, up = self.value[i], self.down[i], self.value[j], self.up[j]
         with np.errstate(divide="ignore", invalid="ignore"):
             shared = self.correlation[(*i, j[1])] * down * up
