@@ -1,0 +1,1 @@
+"""Audits of ranked lists and recommendation logs."""
