@@ -136,7 +136,7 @@ class Conceals(Mitigator):
     def _keep_for_probe(self, training: Training) -> None:
         size = len(training.group)
         rows = np.random.default_rng(0).choice(size, min(size, PROBED_ROWS), False, shuffle=False)
-        vars(self).pop("probe_", None)
+        self.__dict__.pop("probe_", None)
         self._kept = training.X.take(rows), training.group[rows]
 
     def _views(self, sample: Sample) -> tuple[View, View]:

@@ -65,7 +65,7 @@ class Learner:
             inputs, y, weight = Sample(inputs).take(rows).native, y[rows], None
         if len(np.unique(y if weight is None else y[weight > 0])) == 1:
             return DummyClassifier().fit(inputs, y, weight)
-        given = {} if weight is None else {keyword: weight}
+        given = {} if weight is None else {str(keyword): weight}
         with config_context(enable_metadata_routing=False):
             return clone(self.model).fit(inputs, y, **given)
 

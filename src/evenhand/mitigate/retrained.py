@@ -14,7 +14,7 @@ from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Limits, find_criterion
-from evenhand.measure.rates import EVERYONE, FN, SELECTED, TP, indicator
+from evenhand.measure.rates import ACCURACY, BASE_RATE, SELECTION_RATE
 from evenhand.mitigate.base import Classifier, FairnessWarning, Training, read_classes
 from evenhand.mitigate.learner import Learner, scores
 from evenhand.mitigate.summary import Summary, comparison_of
@@ -25,6 +25,8 @@ from evenhand.tables.sources import Origin
 
 #: Giving the rarer answer this much less often than the outcome occurs is hardly deciding at all.
 _NEARLY_CONSTANT = 0.1
+#: A plain model that beats a constant answer by this much has learned something worth keeping.
+_CLEARLY_BETTER = 0.02
 _OPTIMISTIC = "Models look better on the rows they were fitted to. Call check(X, y) on new rows."
 
 
@@ -47,23 +49,36 @@ def summarise(
     return Summary(
         before=comparison_of(was, rows.grouper, wanted, limits),
         after=comparison_of(now, rows.grouper, wanted, limits),
-        objection=_objection(now),
+        objection=_objection(was, now),
         origin=Origin(kind="polars" if rows.X.kind == "numpy" else rows.X.kind),
         **facts,
     )
 
 
-def _objection(confusion: Confusion) -> str | None:
-    total = confusion.weight.sum(axis=0)
-    selected, positive = (
-        total @ indicator(cells) / (total @ indicator(EVERYONE)) for cells in (SELECTED, TP | FN)
+def _objection(before: Confusion, after: Confusion) -> str | None:
+    """Any limit can be met by ignoring the people, which is no fix."""
+    (was, *_), (now, selected, positive) = (
+        pooled(confusion).rates([ACCURACY, SELECTION_RATE, BASE_RATE]).value[:, 0]
+        for confusion in (before, after)
     )
     if selected < _NEARLY_CONSTANT * positive or 1 - selected < _NEARLY_CONSTANT * (1 - positive):
         return (
             f"The model gives nearly everyone the same answer: it selects "
             f"{figures.percent(selected)}, where {figures.percent(positive)} are positive."
         )
+    constant = max(positive, 1 - positive)
+    if now <= constant < was - _CLEARLY_BETTER:
+        return (
+            f"The model is right for {figures.percent(now)} of people, and giving everyone the "
+            f"same answer would be right for {figures.percent(constant)}."
+        )
     return None
+
+
+def pooled(confusion: Confusion) -> Confusion:
+    """Everyone as one group."""
+    parts = confusion.people, confusion.weight, confusion.weight2
+    return Confusion(*(part.sum(axis=0, keepdims=True) for part in parts))
 
 
 class Retrained(Classifier):
@@ -228,8 +243,8 @@ def one_outcome_groups(training: Training) -> list[str]:
     """Warn of the groups that lack an outcome, which no weight or copy can supply."""
     groups = len(training.grouper.groups)
     cells = np.bincount(2 * training.group + training.y, training.weight, 2 * groups)
-    lacking = np.flatnonzero((cells.reshape(-1, 2) > 0).sum(axis=1) == 1)
-    if not len(lacking):
+    lacking = np.flatnonzero((cells.reshape(-1, 2) > 0).sum(axis=1) == 1).tolist()
+    if not lacking:
         return []
     names = listing((quote(training.grouper.name(group)) for group in lacking), most=5)
     remark = f"Left as they are, since all their rows have the same outcome: {names}."

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.errors import InputError, unknown
+from evenhand.measure.comparison import Comparison
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Criterion, Limits, find_criterion
 from evenhand.mitigate.base import read_classes
@@ -19,11 +20,13 @@ _KINDS = ("accuracy_within_limits", "gap", "ratio")
 _EXCESS_PRICE = 5
 
 
-def excess(gap: float, ratio: float, limits: Limits) -> float:
-    """How far a gap and a ratio are beyond the limits. An undefined ratio is no excess."""
+def merit(accuracy: float, comparison: Comparison) -> float:
+    """The accuracy, less a price for any excess over the limits. An undefined ratio is none."""
+    limits = comparison.terms.limits
+    gap, ratio = (interval.value for interval in comparison.widest(comparison.terms.criteria[0]))
     too_far = 0 if limits.tolerance is None else gap - limits.tolerance
     too_low = 0 if limits.min_ratio is None or math.isnan(ratio) else limits.min_ratio - ratio
-    return max(too_far, too_low, 0)
+    return accuracy - _EXCESS_PRICE * max(too_far, too_low, 0)
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,7 @@ class FairnessScorer:
             return -gap
         if self.kind == "ratio":
             return ratio
-        accuracy = float(np.mean(selected == outcome))
-        return accuracy - _EXCESS_PRICE * excess(gap, ratio, self.limits)
+        return merit(float(np.mean(selected == outcome)), comparison)
 
 
 def fairness_scorer(

@@ -60,7 +60,7 @@ class Eraser:
 
 def _as_columns(concept: NDArray[Any]) -> Floats:
     if concept.ndim == 1 and concept.dtype.kind != "f":
-        return np.equal.outer(concept, np.unique(concept)).astype(float)
+        return np.asarray(np.equal.outer(concept, np.unique(concept)), dtype=float)
     return concept.reshape(len(concept), -1).astype(float)
 
 

@@ -18,7 +18,7 @@ def independent_cells(sizes: Floats) -> Floats:
     A group that lacks an outcome cannot be repaired, so it keeps its sizes and the rest are
     balanced among themselves.
     """
-    whole = (sizes > 0).all(axis=1)
+    whole = sizes.min(axis=1) > 0
     mix = share(sizes[whole].sum(axis=0), sizes[whole].sum())
     return np.where(whole[:, None], np.outer(sizes.sum(axis=1), mix), sizes)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.mitigate.base import Training
-from evenhand.mitigate.pre.repair import well_measured
+from evenhand.mitigate.pre import transport
 from evenhand.mitigate.retrained import Wrapper
 from evenhand.tables.features import Feature
 from evenhand.tables.sample import Sample
@@ -89,7 +89,7 @@ class CounterfactualAugmentation(Wrapper):
     def _doubled(self, training: Training) -> tuple[Sample, Ints]:
         sample, random = training.X, np.random.default_rng(self.random_state or 0)
         everyone = np.arange(len(sample))
-        members = [np.flatnonzero(training.group == g) for g in range(len(training.grouper.groups))]
+        members = transport.members(training.group, len(training.grouper.groups))
         other = _other_groups(training, random)
         paired = np.flatnonzero(other >= 0)
         listed = [self.proxies] if isinstance(self.proxies, str | int) else self.proxies
@@ -110,7 +110,7 @@ class CounterfactualAugmentation(Wrapper):
 def _other_groups(training: Training, random: np.random.Generator) -> Ints:
     """Each twin's group, drawn evenly from the other well-measured groups. -1 if there is none."""
     sizes = np.bincount(training.group) * training.grouper.compared
-    hosts = np.flatnonzero(well_measured(sizes))
+    hosts = np.flatnonzero(transport.well_measured(sizes))
     other = np.full(len(training.group), -1)
     for group in np.flatnonzero(sizes):
         rows = training.group == group
@@ -138,21 +138,17 @@ def _same_category(
     values: Floats, members: list[Ints], other: Ints, random: np.random.Generator
 ) -> Ints:
     """For each row, a row of the category that it takes. As few change as the shares allow."""
-    codes = np.nan_to_num(values + 1).astype(np.intp)
-    kinds = codes.max() + 1
-    shares = np.array([np.bincount(codes[rows], None, kinds) / len(rows) for rows in members])
-    example = np.zeros(kinds, dtype=np.intp)
-    example[codes] = np.arange(len(codes))
-    donor = np.arange(len(codes))
+    codes = transport.category_codes(values)
+    shares = transport.category_shares(codes, members)
+    moved = codes.copy()
     for group, rows in enumerate(members):
         for target in np.unique(other[rows][other[rows] >= 0]):
             going = rows[other[rows] == target]
-            stays = shares[target, codes[going]] / shares[group, codes[going]]
-            changing = going[random.random(len(going)) >= stays]
-            if len(changing):
-                room = np.maximum(shares[target] - shares[group], 0)
-                donor[changing] = random.choice(example, len(changing), p=room / room.sum())
-    return donor
+            exchange = transport.Exchange.between(shares[group], shares[target])
+            moved[going] = exchange(codes[going], random.random(len(going)))
+    everyone, example = np.arange(len(codes)), np.zeros(codes.max() + 1, dtype=np.intp)
+    example[codes] = everyone
+    return np.where(moved == codes, everyone, example[moved])
 
 
 def _gathered(sample: Sample, person: Ints, donors: dict[int, Ints]) -> Sample:

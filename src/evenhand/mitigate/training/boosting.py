@@ -18,14 +18,12 @@ from evenhand.tables.features import Features
 from evenhand.tables.sample import Sample
 
 PLAIN_TREES = 100
-#: The fewest and the most trees that are spent on closing the gap.
-_STEERED_TREES = 40, 150
+#: How many trees are spent on closing the gap, and how many at most if it is slow to close.
+_STEERED_TREES, _MOST_STEERED_TREES = 60, 200
 #: Small trees cannot close the gap by memorising a small group's training rows.
 _STEERING = {"learning_rate": 0.2, "num_leaves": 12}
 #: Trees answer a change of price some rounds late, so the excess is projected this far ahead.
-_ROUNDS_AHEAD = 3
-#: In choosing the round to stop at, an excess counts as this many times as much error.
-_EXCESS_PRICE = 10
+_ROUNDS_AHEAD = 1 / _STEERING["learning_rate"]
 
 
 class FairBoosting(Scorer):
@@ -98,7 +96,7 @@ class FairBoosting(Scorer):
             params=params,
         )
         booster = lightgbm.Booster(params, table)
-        with working(self.title, PLAIN_TREES + _STEERED_TREES[0]) as advance:
+        with working(self.title, PLAIN_TREES + _STEERED_TREES) as advance:
             for _ in range(PLAIN_TREES):
                 booster.update()
                 advance()
@@ -159,10 +157,10 @@ class _Steering:
         self.constraints = Constraints.of(rates, limits, selected)
         self.multipliers = Multipliers(self.constraints, selected)
         self.excess = self.constraints.excess(selected)
+        self.limits = Constraints.of(rates, limits, selected, margin=0)
         self.least_loss = self._loss(selected)
         self.rounds = 0
-        self.met = not self.constraints.worst(selected)
-        self.continues = not self.met and bool(np.ptp(score))
+        self.continues = bool(self.constraints.worst(selected) and np.ptp(score))
         self.group = training.group
         self.weight = rates.weight * len(score)
         # The plain trees have learned what the labels can teach. Their chances, put right for
@@ -172,9 +170,10 @@ class _Steering:
         slope = np.bincount(self.group, self.weight * chance * (1 - chance))
         self.positive = expit(score + np.nan_to_num(share(surprise, slope))[self.group])
 
-    def _loss(self, selected: Floats) -> float:
+    def _loss(self, selected: Floats) -> tuple[float, float]:
+        """What ranks the rounds: first the limits themselves, then errors and the aim inside."""
         error = float(self.constraints.errors @ selected)
-        return error + _EXCESS_PRICE * self.constraints.worst(selected)
+        return self.limits.worst(selected), error + self.constraints.worst(selected)
 
     def _expected(self, by_cell: Floats) -> Floats:
         """Each row's weighted figure, averaged over the outcomes that it might have had."""
@@ -198,9 +197,10 @@ class _Steering:
         loss = self._loss(selected)
         if improved := loss < self.least_loss:
             self.least_loss, self.best = loss, decisions
-        self.met = self.met or not self.constraints.worst(selected)
         self.rounds += 1
-        self.continues = self.rounds < _STEERED_TREES[not self.met]
+        self.continues = self.rounds < (
+            _MOST_STEERED_TREES if self.least_loss[0] else _STEERED_TREES
+        )
         return improved
 
 

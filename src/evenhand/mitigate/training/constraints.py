@@ -51,6 +51,12 @@ def trainable(name: str) -> Criterion:
     return criterion
 
 
+def enough_people(people: NDArray[Any]) -> Bools:
+    """Which groups, along the last axis, are large enough. The two largest are, if not empty."""
+    second_largest = np.sort(people)[..., -2:].min(axis=-1, keepdims=True)
+    return np.asarray(people >= np.clip(second_largest, 1, FEWEST_PEOPLE))
+
+
 @dataclass(frozen=True, eq=False)
 class LinearRates:
     """A criterion's rates on the fitting rows: `floor + slope @ selected`."""
@@ -92,12 +98,10 @@ class LinearRates:
         people, size = among @ rows.T, among @ shares.T
         per_person = np.nan_to_num(share(1, size))
         slope = np.einsum("ry,rg,gh->rghy", selected - rejected, per_person, np.eye(groups))
-        counted = people * training.grouper.compared
-        # However small the table, its two largest groups are still compared.
-        enough = np.clip(np.sort(counted)[:, -2:].min(axis=1, keepdims=True), 1, FEWEST_PEOPLE)
+        held = enough_people(people * training.grouper.compared)
         floor = rejected @ shares.T * per_person
         slope = slope.reshape(len(rates), groups, -1)
-        return cls(cell, weight, floor, slope, people, size, counted >= enough)
+        return cls(cell, weight, floor, slope, people, size, held)
 
     def selected(self, chances: NDArray[Any]) -> Floats:
         """The share of everyone that is selected from each cell."""
@@ -118,8 +122,8 @@ class LinearRates:
 
     def remarks(self, grouper: Grouper) -> list[str]:
         """A sentence on the groups that are too small to aim at, if there are any."""
-        small = np.flatnonzero(grouper.compared & ~self.held.all(axis=0))
-        if not len(small) or not grouper.columns:
+        small = np.flatnonzero(grouper.compared & ~self.held.all(axis=0)).tolist()
+        if not small or not grouper.columns:
             return []
         names = listing((quote(grouper.name(group)) for group in small), most=5)
         return [f"Training did not aim at rates that rest on too few people, in {names}."]
@@ -138,15 +142,15 @@ class Constraints:
     size: Floats
 
     @classmethod
-    def of(cls, rates: LinearRates, limits: Limits, plain: Floats) -> Self:
-        """Aim a little inside the limits, but never more than halfway to zero.
+    def of(cls, rates: LinearRates, limits: Limits, plain: Floats, margin: float = _MARGIN) -> Self:
+        """Aim `margin` standard errors inside the limits, but never more than halfway to zero.
 
         `plain` is what an unconstrained model selects, from which the noise is estimated.
         """
         rate, first, second = rates.pairs()
         values = np.clip(rates.values(plain), 0, 1)
         variance = np.nan_to_num(share(values * (1 - values), rates.people))
-        noise = _MARGIN * np.sqrt(variance[rate, first] + variance[rate, second])
+        noise = margin * np.sqrt(variance[rate, first] + variance[rate, second])
         level = (values[rate, first] + values[rate, second]) / 2
 
         # Each limit reads: factor * first - second <= allowance.
@@ -194,12 +198,13 @@ class Multipliers:
 
     How high a price must go depends on how well the columns reveal the groups, which nobody knows
     in advance. Steps that multiply find any scale quickly. Each excess is measured against the
-    plain model's gap, which makes a step of 1 about right for any data.
+    plain model's gap, so a first step of 1 suits any data, and each step then adapts.
     """
 
     #: In units of the smaller group's share: a first price, the least, and the most.
     _START, _LEAST, _MOST = 0.05, 0.001, 20
     _NARROWEST_GAP = 0.02
+    _LONGEST_STEP = 2
 
     def __init__(self, constraints: Constraints, plain: Floats) -> None:
         rates = constraints.rates
@@ -208,9 +213,16 @@ class Multipliers:
         lowest = values.min(axis=1, where=rates.held, initial=1)
         self._scale = np.maximum(highest - lowest, self._NARROWEST_GAP)[constraints.rate]
         self._least, self.most = self._LEAST * constraints.size, self._MOST * constraints.size
+        self._step, self._move = np.ones(len(self._scale)), np.zeros(len(self._scale))
         overstepped = constraints.excess(plain) > 0
         self.prices: Floats = np.where(overstepped, self._START * constraints.size, self._least)
 
-    def update(self, excess: Floats, step: float = 1) -> None:
-        growth = np.exp(step * np.clip(excess / self._scale, -1, 1))
+    def update(self, excess: Floats) -> None:
+        move = np.clip(excess / self._scale, -1, 1)
+        # A price that swings back and forth is being moved too hard.
+        swing = np.sqrt(np.maximum(-move * self._move, 0))
+        change = np.where(swing > 0, 1 - swing / 2, 1.05)
+        self._step = np.minimum(self._step * change, self._LONGEST_STEP)
+        self._move = move
+        growth = np.exp(self._step * move)
         self.prices = np.clip(self.prices * growth, self._least, self.most)

@@ -1,6 +1,7 @@
 """Fair representations (Zemel et al. 2013): each person as a blend of shared prototypes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from evenhand.measure.criteria import require_number
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.concealment import Conceals, View
 from evenhand.mitigate.retrained import Scorer
-from evenhand.mitigate.training.constraints import FEWEST_PEOPLE
+from evenhand.mitigate.training.constraints import enough_people
 from evenhand.mitigate.training.penalties import smooth_size
 from evenhand.progress import working
 from evenhand.tables.features import Features
@@ -99,29 +100,31 @@ class FairPrototypes(Conceals, ClassNamePrefixFeaturesOutMixin, TransformerMixin
             self.prototypes_, self.chances_ = loss.minimum(int(self.prototypes), seed)
         self._n_features_out = len(self.prototypes_)
         self._keep_for_probe(training)
-        chance = self.chances_ @ memberships(matrix, self.prototypes_)
+        chance = self._shares(matrix) @ self.chances_
         return self._conclude(training, self.plain_.predict(matrix), chance > 0.5)
 
     def transform(self, X: Any) -> Floats:
         """Rows by prototypes. Each row sums to 1."""
-        return self._shares(self._sample(X))
+        sample = self._sample(X)
+        return self._shares(self.features_.dense(sample))
 
-    def _shares(self, sample: Sample) -> Floats:
-        return memberships(self.features_.dense(sample), self.prototypes_).T
+    def _shares(self, matrix: Floats) -> Floats:
+        return memberships(self.prototypes_ @ matrix.T, self.prototypes_).T
 
     def _score(self, sample: Sample) -> Floats:
-        return np.asarray(logit(np.clip(self._shares(sample) @ self.chances_, _SURE, 1 - _SURE)))
+        chance = self._shares(self.features_.dense(sample)) @ self.chances_
+        return np.asarray(logit(np.clip(chance, _SURE, 1 - _SURE)))
 
     def _plain(self, sample: Sample) -> NDArray[Any]:
         return np.asarray(self.plain_.predict(self.features_.dense(sample)))
 
     def _views(self, sample: Sample) -> tuple[View, View]:
-        return View.of(self.features_, sample), View(self._shares(sample))
+        return View.of(self.features_, sample), View(self._shares(self.features_.dense(sample)))
 
 
-def memberships(matrix: Floats, prototypes: Floats) -> Floats:
-    """Prototypes by rows: a softmax of squared distances, in which a row's own length cancels."""
-    closeness = 2 * prototypes @ matrix.T - (prototypes**2).sum(axis=1, keepdims=True)
+def memberships(products: Floats, prototypes: Floats) -> Floats:
+    """Prototypes by rows: a softmax of squared distances, given the inner products of the two."""
+    closeness = 2 * products - (prototypes**2).sum(axis=1, keepdims=True)
     return np.asarray(softmax(closeness, axis=0))
 
 
@@ -129,10 +132,9 @@ def _contrasts(training: Training, rows: NDArray[Any]) -> Floats:
     """Groups by rows: weights that give a group's mean, less the mean of all the groups' means."""
     group = training.group[rows]
     sizes = np.bincount(group, minlength=len(training.grouper.groups)) * training.grouper.compared
-    enough = np.clip(np.sort(sizes)[-2:].min(), 1, FEWEST_PEOPLE)
-    held = np.flatnonzero(sizes >= enough)
+    held = np.flatnonzero(enough_people(sizes))
     means = share(np.equal.outer(held, group), sizes[held, None])
-    return means - means.sum(axis=0) / max(len(held), 1)
+    return np.asarray(means - means.sum(axis=0) / max(len(held), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,12 +147,17 @@ class Loss:
     strength: float
     fidelity: float
 
+    @cached_property
+    def _squares(self) -> float:
+        return float(np.vdot(self.matrix, self.matrix))
+
     def __call__(self, theta: Floats) -> tuple[float, Floats]:
         """Its value and its gradient."""
         rows, columns = self.matrix.shape
         table = theta.reshape(-1, columns + 1)
         prototypes, chances = table[:, :-1], expit(table[:, -1])
-        member = memberships(self.matrix, prototypes)
+        products = prototypes @ self.matrix.T
+        member = memberships(products, prototypes)
 
         chance = np.clip(chances @ member, _SURE, 1 - _SURE)
         log_loss = -np.log(np.where(self.y, chance, 1 - chance)).mean()
@@ -160,14 +167,17 @@ class Loss:
         unevenness, by_mean = smooth_size(2 * member @ self.contrasts.T)
         parity = self.strength * 2 / max(len(self.contrasts), 1)
 
-        miss = member.T @ prototypes - self.matrix
+        # The squared error is expanded, so that the rebuilt rows never have to be formed.
+        rebuilt = prototypes @ prototypes.T @ member
         weight = self.fidelity / (rows * columns)
-        value = log_loss + parity * unevenness.sum() / 2 + weight * np.vdot(miss, miss)
+        error = np.vdot(member, rebuilt - 2 * products) + self._squares
+        value = log_loss + parity * unevenness.sum() / 2 + weight * error
 
         by_member = np.outer(chances, by_chance) + parity * by_mean @ self.contrasts
-        by_member += 2 * weight * prototypes @ miss.T
+        by_member += 2 * weight * (rebuilt - products)
         by_closeness = member * (by_member - (by_member * member).sum(axis=0))
-        by_prototype = 2 * (by_closeness @ self.matrix + weight * member @ miss)
+        by_prototype = 2 * (by_closeness - weight * member) @ self.matrix
+        by_prototype += 2 * weight * (member @ member.T) @ prototypes
         by_prototype -= 2 * by_closeness.sum(axis=1, keepdims=True) * prototypes
         by_odds = member @ by_chance * chances * (1 - chances)
         return float(value), np.column_stack([by_prototype, by_odds]).ravel()

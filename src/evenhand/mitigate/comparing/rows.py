@@ -1,0 +1,160 @@
+"""A raw training table, checked and dealt into three parts."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.errors import InputError, listing, plural, quote
+from evenhand.measure.arrays import Bools, Floats, Ints
+from evenhand.mitigate import lottery
+from evenhand.mitigate.base import Training, read_classes
+from evenhand.tables import outcomes
+from evenhand.tables.request import make_plan
+from evenhand.tables.rows import read_frame
+from evenhand.tables.sample import Grouper, Sample
+from evenhand.tables.sources import Origin
+
+#: Of each five people in a cell, which part they go to. The first trains, so no group is unseen.
+_DEAL = np.array([0, 1, 2, 0, 0])
+_FEWEST_OF_AN_OUTCOME = 25
+
+
+class Parts(NamedTuple):
+    train: Training
+    choose: Training
+    test: Training
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The usable rows. X holds the features, the groups and any id."""
+
+    everyone: Training
+    label: str
+    #: The negative and the positive class, as the models will predict them.
+    classes: NDArray[Any]
+    id: str | None
+    weight: str | None
+    #: The table's columns that are not in X.
+    left_out: tuple[str, ...]
+    origin: Origin
+    notes: tuple[str, ...]
+
+    @classmethod
+    def read(cls, data: Any, columns: dict[str, Any], reading: dict[str, Any]) -> Self:
+        """`columns` holds the options that name columns, and `reading` those for a file."""
+        for option, flag in (("groups", "--group"), ("label", "--label")):
+            if not _names(columns[option], flag):
+                raise InputError(f"Comparing fixes needs {flag} COL.")
+        roles = {key: columns[key] for key in ("groups", "weight", "positive", "bins")}
+        plan, _ = make_plan(data, roles | {"decision": columns["label"]})
+        if Sample.is_frame(data):
+            table = Sample(data)
+            origin, notes = Origin(kind=table.kind), tuple[str, ...]()
+        else:
+            frame, origin, notes = read_frame(data, required=plan.columns, **reading)
+            table = Sample(frame)
+
+        label, groups = table.name(columns["label"]), [table.name(g) for g in plan.groups]
+        weight, id_ = (columns[key] and table.name(columns[key]) for key in ("weight", "id"))
+        special = [name for name in (*groups, label, weight, id_) if name]
+        if len(set(special)) < len(special):
+            raise InputError("The group, label, weight and id must all be different columns.")
+        features, more = _features(table, columns, special)
+        positive = [value for values in plan.positive.values() for value in values]
+        flags = outcomes.read_flags(table.series(label), label, positive)[0]
+        known = np.flatnonzero(~np.isnan(flags))
+        if blank := len(flags) - len(known):
+            more.append(f"Left out for a blank {quote(label)}: {plural(blank, 'row')}.")
+        table, y = table.take(known), flags[known].astype(np.intp)
+        if (rarer := np.bincount(y, minlength=2).min()) < _FEWEST_OF_AN_OUTCOME:
+            raise InputError(
+                f"The rarer outcome in {quote(label)} has {plural(rarer, 'row')}. Training, "
+                f"choosing and testing need at least {_FEWEST_OF_AN_OUTCOME} of each."
+            )
+
+        kept = [name for name in table.names if name in (*features, *groups, id_)]
+        X = table.only(kept)
+        grouper, group = Grouper.fit(X, groups, plan.bins)
+        if grouper.compared.sum() < 2:
+            raise InputError(f"{listing(map(quote, groups))} holds no two groups to compare.")
+        everyone = Training(X, group, grouper, y, _weights(table, weight))
+        left_out = tuple(name for name in table.names if name not in kept)
+        classes = _classes(table, label, y)
+        return cls(everyone, label, classes, id_, weight, left_out, origin, (*notes, *more))
+
+    @property
+    def positive(self) -> Any:
+        """The positive class, if an estimator would not take it for positive by itself."""
+        guessed = read_classes(self.classes)[0][1]
+        return None if guessed == self.classes[1] else self.classes.tolist()[1]
+
+    def dealt(self, random_state: int) -> Parts:
+        """60, 20 and 20% of each group and outcome. All the rows of one id stay together."""
+        rows = self.everyone
+        person = first = np.arange(len(rows.y))
+        if self.id is not None:
+            lottery.check_ids(rows.X, self.id)
+            codes = rows.X.axis(self.id).codes
+            _, first, person = np.unique(codes, return_index=True, return_inverse=True)
+        cell = (2 * rows.group + rows.y)[first]
+        order = np.lexsort([np.random.default_rng(random_state).random(len(cell)), cell])
+        place = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
+        part = np.empty(len(cell), dtype=np.intp)
+        part[order] = _DEAL[place % len(_DEAL)]
+        parts = [np.flatnonzero(part[person] == index) for index in range(3)]
+        if not all(map(len, parts)):
+            raise InputError(
+                "There are too few people in each group to hold any out. Is the group, or the id, "
+                "the right column?"
+            )
+        return Parts(*map(rows.take, parts))
+
+
+def _names(given: Any, flag: str) -> list[str]:
+    names = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{flag} must name a column of the table, and not hold values.")
+    return names
+
+
+def _features(
+    table: Sample, columns: dict[str, Any], special: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns to learn from, and a note on any that were left out unasked."""
+    wanted = [table.name(name) for name in _names(columns["features"], "--feature")]
+    ignored = [table.name(name) for name in _names(columns["ignore"], "--ignore")]
+    names = [name for name in wanted or table.names if name not in (*special, *ignored)]
+    labels = [] if wanted else [name for name in names if _names_each_row(table, name)]
+    if len(labels) == len(names):
+        raise InputError("The table has no column to learn from, besides the group and the label.")
+    note = f"Not learned from, as nearly every row has its own text: {listing(map(quote, labels))}."
+    return [name for name in names if name not in labels], [note] if labels else []
+
+
+def _names_each_row(table: Sample, name: str) -> bool:
+    values = table.series(name)
+    is_text = not (values.dtype.is_numeric() or values.dtype.is_temporal())
+    return is_text and values.n_unique() > 0.9 * len(values)
+
+
+def _weights(table: Sample, column: str | None) -> Floats | None:
+    if column is None:
+        return None
+    weight = table.numbers(column)
+    usable: Bools = np.isfinite(weight) & (weight >= 0)
+    if not usable.all() or not weight.any():
+        raise InputError(
+            f"The weight {quote(column)} must be 0 or more in every row, and not all 0."
+        )
+    return weight / float(weight.mean())
+
+
+def _classes(table: Sample, label: str, y: Ints) -> NDArray[Any]:
+    """The label's own two values if it has just two, and otherwise 0 and 1."""
+    values = table.series(label)
+    if values.n_unique() != 2:
+        return np.arange(2)
+    return np.array(values.gather(np.unique(y, return_index=True)[1]).to_list())
