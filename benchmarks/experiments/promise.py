@@ -30,11 +30,15 @@ def trial(people, rows, criterion="equalized_odds", samples=100, **options):
     y = people["y"].to_numpy()
     for seed in range(samples):
         sample = people.sample(rows, with_replacement=True, seed=seed)
-        rule = GroupThresholds(score="score", groups="group", criterion=criterion, tolerance=0.05, **options)
+        rule = GroupThresholds(
+            score="score", groups="group", criterion=criterion, tolerance=0.05, **options
+        )
         with warnings.catch_warnings(action="ignore", category=FairnessWarning):
             chance = rule.fit(sample, sample["y"]).predict_proba(people)[:, 1]
         accuracy = np.where(y == 1, chance, 1 - chance).mean()
-        results.append((gap(people, chance, criterion) <= 0.05, accuracy, bool(rule.account_.objection)))
+        results.append(
+            (gap(people, chance, criterion) <= 0.05, accuracy, bool(rule.account_.objection))
+        )
     return np.mean(results, axis=0)
 
 
@@ -61,10 +65,22 @@ def synthetic(shares, shifts, noise=None, levels=None, size=200_000):
 
 SHAPES = {
     "2 groups, 5,000 rows": (lambda: synthetic([1, 1], [0.6, -0.6]), 5_000),
-    "2 groups at 9:1, one scored worse, 20,000 rows": (lambda: synthetic([9, 1], [0, -1], [0.2, 1.5]), 20_000),
-    "8 groups, 80,000 rows": (lambda: synthetic([3, 2, 2, 1, 1, 1, 1, 1], np.linspace(-1, 1, 8)), 80_000),
-    "A rare outcome, 3 groups, 100,000 rows": (lambda: synthetic([2, 1, 1], [-3, -3.5, -4]), 100_000),
-    "Ten score levels, 3 groups, 20,000 rows": (lambda: synthetic([3, 2, 1], [0.8, 0, -0.8], levels=10), 20_000),
+    "2 groups at 9:1, one scored worse, 20,000 rows": (
+        lambda: synthetic([9, 1], [0, -1], [0.2, 1.5]),
+        20_000,
+    ),
+    "8 groups, 80,000 rows": (
+        lambda: synthetic([3, 2, 2, 1, 1, 1, 1, 1], np.linspace(-1, 1, 8)),
+        80_000,
+    ),
+    "A rare outcome, 3 groups, 100,000 rows": (
+        lambda: synthetic([2, 1, 1], [-3, -3.5, -4]),
+        100_000,
+    ),
+    "Ten score levels, 3 groups, 20,000 rows": (
+        lambda: synthetic([3, 2, 1], [0.8, 0, -0.8], levels=10),
+        20_000,
+    ),
 }
 
 if __name__ == "__main__":
@@ -76,7 +92,16 @@ if __name__ == "__main__":
         for name, (make, rows) in SHAPES.items():
             for criterion in ("equalized_odds", "equal_opportunity", "demographic_parity"):
                 cases[f"{name}: {criterion}"] = make(), rows, criterion
-    print("| Data | Holds | Holds with no promise | Accuracy given up | Flagged as nearly constant |")
+    print(
+        "| Data | Holds | Holds with no promise | Accuracy given up | Flagged as nearly constant |"
+    )
     for name, case in cases.items():
-        (holds, accuracy, constant), (bare, best, _) = trial(*case), trial(*case, confidence=None, samples=30)
-        print(f"| {name} | {holds:.0%} | {bare:.0%} | {100 * (best - accuracy):.2f} | {constant:.0%} |", flush=True)
+        (holds, accuracy, constant), (bare, best, _) = (
+            trial(*case),
+            trial(*case, confidence=None, samples=30),
+        )
+        print(
+            f"| {name} | {holds:.0%} | {bare:.0%} | {100 * (best - accuracy):.2f} | "
+            f"{constant:.0%} |",
+            flush=True,
+        )

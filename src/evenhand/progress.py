@@ -4,14 +4,18 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 DELAY_SECONDS = 0.7
+
+# Work inside other work stays silent, since two bars would garble each other.
+_inside = ContextVar("inside", default=False)
 
 
 @contextmanager
 def working(description: str, steps: int | None = None) -> Iterator[Callable[[], None]]:
     """Show a bar while the block runs. Yields a function to call after each of the `steps`."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if _inside.get() or sys.stderr is None or not sys.stderr.isatty():
         yield lambda: None
         return
 
@@ -30,6 +34,7 @@ def working(description: str, steps: int | None = None) -> Iterator[Callable[[],
     with ExitStack() as shown:
         timer = threading.Timer(DELAY_SECONDS, shown.enter_context, [bar])
         timer.start()
+        shown.callback(_inside.reset, _inside.set(True))
         try:
             yield lambda: bar.advance(task)
         finally:

@@ -89,9 +89,13 @@ class Confusion:
         if self.weight is self.people:
             return Estimates(value, n, n)
         hits2, misses2 = of @ self.weight2.T, rest @ self.weight2.T
-        # Kish's size assumes that weights are unrelated to the outcome. The second size does not.
         kish = share((hits + misses) ** 2, hits2 + misses2)
-        linearised = share(hits * misses, (1 - value) ** 2 * hits2 + value**2 * misses2)
+        # Kish's size assumes that weights are unrelated to the outcome, so it is also worked out
+        # from the typical weight of each. A group that lacks one borrows their overall ratio.
+        hit, miss = share(hits2, hits), share(misses2, misses)
+        ratio = share(hits2.sum(1) * misses.sum(1), hits.sum(1) * misses2.sum(1))[:, None]
+        hit, miss = np.where(hits, hit, miss * ratio), np.where(misses, miss, share(hit, ratio))
+        linearised = share(hits + misses, (1 - value) * hit + value * miss)
         return Estimates(value, n, np.fmin(kish, linearised))
 
     def selected_share(self, compared: Bools) -> Estimates:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from numbers import Real
+from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
@@ -173,6 +173,13 @@ class Limits:
         return np.maximum(
             by_difference, np.multiply(high, self.min_ratio) if self.min_ratio else -1
         )
+
+
+def require_count(option: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Refuse an option that is not a whole number from `least` to `most`."""
+    if not (isinstance(value, Integral) and least <= int(value) <= (most or int(value))):
+        span = f"of {least} or more" if most is None else f"from {least} to {most:,}"
+        raise InputError(f"{option} must be a whole number {span}; it is {quote(value)}.")
 
 
 def require_number(option: str, value: object, low: float, high: float, expected: str) -> None:

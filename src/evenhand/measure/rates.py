@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from functools import cache
-from typing import Literal
 
 import numpy as np
 
@@ -64,7 +63,7 @@ class Measure:
         return self.name
 
     @property
-    def harm(self) -> Literal["allocation", "quality of service"]:
+    def harm(self) -> str:
         """The kind of harm that a gap in this figure does."""
         allocates = self.higher in (Higher.MORE_SELECTED, Higher.FEWER_SELECTED)
         return "allocation" if allocates else "quality of service"

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from evenhand.errors import InputError, plural, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.tables.axes import axis_of
-from evenhand.tables.names import fold
 from evenhand.tables.sample import Sample
 
 Hashes = NDArray[np.uint64]
@@ -96,7 +95,7 @@ def _hashes(values: pl.Series) -> Hashes:
 
 
 def _hash(name: str | None) -> int:
-    text = fold.__wrapped__(name or "")
+    text = (name or "").strip().lower()
     if text in ("", "nan"):
         return _BLANK
     if _NUMBER.fullmatch(text) and abs(float(text)) < _EXACT:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import narwhals as nw
@@ -14,6 +14,7 @@ import polars as pl
 
 from evenhand.errors import InputError
 from evenhand.tables import layout
+from evenhand.tables.numbers import proven_mark
 from evenhand.tables.table import Table
 from evenhand.tables.text import MOST_LINE_BYTES, not_text
 
@@ -32,6 +33,10 @@ def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
     separator, header, lines, first = _find_table(head, wanted)
     tail = "\n".join(tail.split("\n")[lines if tail is head else 1 :][-layout.SAMPLE_ROWS :])
     last = list(_reader([line + "\n" for line in tail.split("\n")], separator))
+
+    as_written = head.split("\n")[lines - 1].rstrip("\r").split(separator)
+    if [title.strip() for title in as_written] == [title.strip() for title in header]:
+        header = as_written  # with its leading spaces, for a copy of the file to keep
 
     source, skip = path, lines
     if separator == " " or _loosely_quoted(head.split("\n", lines)[-1], separator):
@@ -57,6 +62,7 @@ def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
         notes=notes,
         may_hold_empty_rows=True,
         separator=separator,
+        likely_decimal=proven_mark(chain(*first)) or ("." if separator == "," else None),
         explain=partial(_explain, path, name, separator, lines, len(header)),
     )
     seen_empty = any(not "".join(row).strip() for row in (*first, *last[:-1]))

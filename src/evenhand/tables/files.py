@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from evenhand.tables import delimited, records, text
 from evenhand.tables.table import Table
 
 STANDARD_INPUT = "-"
+_JSON = re.compile(rb'\s*\[\s*[]{[]|\s*(.*\n)?\s*\{\s*("[^"]*"\s*:|\})')
 _TABLE_ENDINGS = {".parquet", ".pq", ".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".json", ".xlsx"}
 
 
@@ -115,8 +117,7 @@ def scan(
         return Table(name, nw.from_native(frame), tuple(frame.collect_schema()))
     own = Path(mkdtemp(dir=scratch))
     plain = text.as_utf8(path, name, own)
-    opening = b"".join(_start(plain, 4096).removeprefix(b"\xef\xbb\xbf").split())
-    is_json = opening.startswith((b'{"', b"{}", b"[{", b"[]", b"[["))
+    is_json = _JSON.match(_start(plain, 4096).removeprefix(b"\xef\xbb\xbf"))
     if is_json:
         return records.scan(plain, name, () if numbers is None else wanted, own)
     return delimited.scan(plain, name, wanted, own)

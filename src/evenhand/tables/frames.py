@@ -40,7 +40,10 @@ def open_frame(data: Any, wanted: Sequence[str], extra: Mapping[str, Any]) -> Ta
         )
     if extra:
         raise arrays_need_a_frame(extra)
-    return Table(NAME, frame, tuple(frame.collect_schema()), kind=frame.implementation.value)
+    header, kind = tuple(frame.collect_schema()), frame.implementation.value
+    if kind.startswith("pyspark"):  # it would take a dot in a name for a nested field
+        frame = nw.from_native(data.toDF(*map(str, range(len(header)))))
+    return Table(NAME, frame, header, kind=kind)
 
 
 def arrays_need_a_frame(extra: Mapping[str, Any]) -> InputError:

@@ -15,8 +15,9 @@ BLANKS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", ".", "\
 
 @lru_cache(maxsize=4096)
 def fold(text: str) -> str:
-    """The same for spellings that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The same for spellings that differ only in case, spacing, Unicode form or a final stop."""
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded.removesuffix(".") or folded
 
 
 def letters(text: str) -> str:

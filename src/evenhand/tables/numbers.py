@@ -1,7 +1,7 @@
 """Numbers written as text: decimal commas, thousands separators, percentages, currency signs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import narwhals as nw
@@ -24,6 +24,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"{sign}[-+{_MINUS}]?{sign}{number}([eE][-+]?\d+|{sign}%?){sign}", re.ASCII)
 
 
+_PROOF = re.compile(r"(?m)^ *-?(?:0([.,])\d+|\d+([.,])(?:\d{1,2}|\d{4,})) *%? *$")
 _READINGS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
@@ -43,35 +44,37 @@ def shape(text: nw.Expr) -> nw.Expr:
     return text.str.replace_all("[0-9]{4,}", "9999").str.replace_all("[1-9]", "9")
 
 
+def proven_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that some of these cells can only be read with, if they agree on one."""
+    marks = {first or second for first, second in _PROOF.findall("\n".join(cells))}
+    return marks.pop() if len(marks) == 1 else None
+
+
 def quick(
-    text: nw.Expr, sample: Sequence[str], separator: str | None, decimal: str | None
+    text: nw.Expr, sample: Sequence[str], decimal: str | None, likely: str | None
 ) -> nw.Expr | None:
     """A fast reading for a column whose first values are plain. It fails on anything else."""
     joined = "\n".join(sample)
-    if re.search(r"[^-+0-9eE.,\n]", joined):
+    mark = decimal or proven_mark(sample) or likely
+    if re.search(rf"[^-+0-9eE\n{mark or ''}]", joined):
         return None
-    marks = {mark for mark in ".," if mark in joined}
-    proven = len(marks) == 1 and re.search(r"(?m)(^-?0[.,]|[.,](\d{1,2}|\d{4,})$)", joined)
-    if "," not in marks and decimal != "," and (separator != ";" or decimal or proven):
-        return text.cast(nw.Float64)
-    if not marks:
+    if mark is None:
         return text.cast(nw.Int64).cast(nw.Float64)
-    if marks == {","} and (decimal == "," or (proven and decimal is None)):
-        poisoned = text.str.replace_all(".", "!", literal=True)
-        return poisoned.str.replace_all(",", ".", literal=True).cast(nw.Float64)
-    return None
+    if mark == ",":
+        text = text.str.replace_all(".", "!", literal=True).str.replace_all(",", ".", literal=True)
+    return text.cast(nw.Float64)
 
 
 def careful(
     text: nw.Expr,
     examples: Sequence[str],
     column: Numbers,
-    separator: str | None,
     decimal: str | None,
+    likely: str | None,
 ) -> nw.Expr:
     """The reading that fits every value, given one example of each shape in the column."""
     values = [example for example in examples if fold(example) not in _BLANKS]
-    mark = _decimal_mark(values, column, separator, decimal)
+    mark = _decimal_mark(values, column, decimal, likely)
     _check_percent(values, column)
     blanks = [example for example in examples if fold(example) in _BLANKS]
     if blanks:
@@ -87,7 +90,7 @@ def careful(
 
 
 def _decimal_mark(
-    values: Sequence[str], column: Numbers, separator: str | None, decimal: str | None
+    values: Sequence[str], column: Numbers, decimal: str | None, likely: str | None
 ) -> str:
     where = f"Column {quote(column.name)}"
     misfit = {
@@ -97,10 +100,10 @@ def _decimal_mark(
     }
     for value in values:
         if not any(_READINGS[mark].fullmatch(value) for mark in misfit):
-            finite = "finite " * ("inf" in value.lower())
+            what = "infinite" if fold(value).lstrip("+-") in ("inf", "infinity") else "not a number"
             under = f" with --decimal {decimal!r}" if decimal else ""
             raise InputError(
-                f"{where} holds {quote(value)}, which is not a {finite}number{under}.\n"
+                f"{where} holds {quote(value)}, which is {what}{under}.\n"
                 "Correct it, or leave the cell blank."
             )
     fitting = [mark for mark, value in misfit.items() if value is None]
@@ -116,10 +119,10 @@ def _decimal_mark(
     mark = "," if "," in marked[0] else "."
     other = "." if mark == "," else ","
     if all(mark in value for value in marked):
-        if mark == "." and separator != ";":
-            return "."
         if column.whole and not all(f"{mark}000" in value for value in values):
             return other
+        if likely is not None:
+            return likely
     raise InputError(
         f"{where} holds {quote(marked[0])}; is {mark!r} its decimal mark or a thousands separator?"
         f"\nAdd --decimal {mark!r} if it is the decimal mark, or --decimal {other!r} if not."

@@ -27,7 +27,7 @@ def meaning(name: str | None) -> str | None:
     if folded in BLANKS:
         return None
     number = as_number(folded)
-    return folded.removesuffix(".") if number is None else spell(number)
+    return folded if number is None else spell(number)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import glob
 import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import narwhals as nw
@@ -14,14 +15,16 @@ from evenhand.tables.names import fold, matches
 from evenhand.tables.table import Table
 
 _SAMPLE_RECORDS = 1000
+_decode = json.JSONDecoder(parse_constant=str).decode
 
 
 def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
     """Open a UTF-8 file of JSON objects for streaming, with every value as text."""
-    with path.open("rb") as file:
-        start = file.read(64)
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as text:
+        # Polars takes no array, byte-order mark or leading blank line, nor Python's NaN.
+        strict = text[:1] == b"{" and text.find(b"NaN") < 0 and text.find(b"Infinity") < 0
     source = path
-    if not start.startswith(b"{"):  # an array, a byte-order mark or leading blank lines
+    if not strict:
         source = scratch / "lines"
         with source.open("w", encoding="utf-8") as out:
             out.writelines(json.dumps(record) + "\n" for record in _records(path, name))
@@ -64,7 +67,7 @@ def _records(path: Path, name: str) -> Iterator[dict[str, object]]:
         file.seek(0)
         for number, line in enumerate([file.read()] if array else file):
             try:
-                records = json.loads(line) if array else [json.loads(line)] if line.strip() else []
+                records = _decode(line) if array else [_decode(line)] if line.strip() else []
             except (json.JSONDecodeError, RecursionError) as error:
                 at = getattr(error, "lineno", 1) if array else number + 1
                 raise InputError(

@@ -38,7 +38,9 @@ class Table:
     notes: tuple[str, ...] = ()
     may_hold_empty_rows: bool = False
     separator: str | None = None
+    #: The decimal mark that the user gave, and the one to assume where a column could have either.
     decimal: str | None = None
+    likely_decimal: str | None = "."
     #: Searches the source for what stops it from being read.
     explain: Callable[[], InputError | None] = lambda: None
 
@@ -149,14 +151,18 @@ class Table:
             return number.fill_nan(None) if dtype.is_float() else number
         text = values.cast(nw.String)
         if quickly:
+            likely = None if column.whole else self.likely_decimal
             first = collect(self.frame.head(_NUMBER_SAMPLE_ROWS).select(text=text))["text"]
-            plain = numbers.quick(text, first.drop_nulls().to_list(), self.separator, self.decimal)
+            plain = numbers.quick(text, first.drop_nulls().to_list(), self.decimal, likely)
             if plain is not None:
                 return plain.fill_nan(None)
         shapes = self.frame.select(text=text, shape=numbers.shape(text)).drop_nulls()
         examples = collect(shapes.group_by("shape").agg(nw.col("text").min()).head(_MOST_SHAPES))
         found = examples["text"].sort().to_list()
-        return numbers.careful(text, found, column, self.separator, self.decimal)
+        try:
+            return numbers.careful(text, found, column, self.decimal, self.likely_decimal)
+        except InputError as error:  # the odd value may have slipped in from another column
+            raise self.explain() or error from None
 
 
 def collect(frame: Frame) -> pl.DataFrame:

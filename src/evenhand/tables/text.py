@@ -26,8 +26,11 @@ def as_utf8(path: Path, name: str, scratch: Path) -> Path:
         if encoding == "utf_8" and not (packed or lone_returns):
             return path
         copy = scratch / "utf8"
-        with opener(path, "rb") as file, copy.open("w", encoding="utf-8", newline="") as out:
-            shutil.copyfileobj(io.TextIOWrapper(file, encoding), out, _CHUNK)
+        with (
+            opener(path, "rt", encoding=encoding) as lines,
+            copy.open("w", encoding="utf-8", newline="") as out,
+        ):
+            shutil.copyfileobj(lines, out, _CHUNK)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name} is a damaged gzip file ({error}). Fetch it again.") from error
     except UnicodeError as error:

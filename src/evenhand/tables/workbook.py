@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
+import logging
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import fastexcel
@@ -10,7 +12,11 @@ import polars as pl
 from evenhand.errors import InputError, listing, quote
 from evenhand.tables import layout
 from evenhand.tables.names import find_columns, matches
+from evenhand.tables.numbers import proven_mark
 from evenhand.tables.table import Table
+
+# It logs a warning for each empty column, which Python would print for want of a handler.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read(
@@ -49,7 +55,14 @@ def read(
     )
     rows = layout.drop_empty(frame.select(columns)).collect()
     where = name if len(book.sheet_names) == 1 else f"Sheet {quote(title)} of {name}"
-    return Table(where, nw.from_native(rows.lazy()), tuple(header), len(rows), notes=notes)
+    return Table(
+        where,
+        nw.from_native(rows.lazy()),
+        tuple(header),
+        len(rows),
+        notes=notes,
+        likely_decimal=proven_mark(chain(*first)),
+    )
 
 
 def _rows(cells: pl.DataFrame) -> list[list[str]]:

@@ -1,12 +1,15 @@
 """Rules with no lottery: one plain threshold for each group."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.thresholds.problem import Problem
 
 #: How many places a window of rates is tried at, for a criterion of one rate and of two.
-_PLACES = {1: 4000, 2: 400}
+_PLACES = {1: 4000, 2: 300}
+_PRICES = (0, 0.1, 0.25, 0.5, 0.75, 1, 2)
 _ROUNDING = 1e-12
 
 
@@ -22,33 +25,23 @@ def nearest(problem: Problem, mix: Floats) -> tuple[Floats, float]:
 
 def cheapest_plain(problem: Problem, z: float) -> Floats | None:
     """The cheapest plain thresholds that meet the limits with `z` standard errors to spare."""
-    return problem.cheapest(_under_cap(problem, margins) for margins in problem.window_margins(z))
-
-
-def _under_cap(problem: Problem, margins: Floats) -> Floats | None:
     menu = problem.menu
-
-    def priced(price: float) -> Ints | None:
-        return search(problem, margins, problem.cost + price * menu.selected)
-
-    def fits(offers: Ints | None) -> bool:
-        return offers is not None and menu.selected[offers].sum() <= (problem.cap or 1) + _ROUNDING
-
-    offers = priced(0)
-    if offers is not None and not fits(offers):
-        # Charge for each place, and find the lowest charge that keeps to the cap.
-        low, high = 0.0, 4.0
-        offers = priced(high)
-        for _ in range(12):
-            trial = priced(middle := (low + high) / 2)
-            low, high, offers = (low, middle, trial) if fits(trial) else (middle, high, offers)
-    return menu.only(offers) if offers is not None and fits(offers) else None
+    # Under a cap, a charge for each place steers groups to the offers that use places best.
+    prices = [0] if problem.cap is None else _PRICES
+    tried = (
+        search(problem, margins, problem.cost + price * menu.selected, problem.cost)
+        for margins in problem.window_margins(z)
+        for price in prices
+    )
+    return problem.cheapest(menu.only(offers) for offers in tried if offers is not None)
 
 
 def search(
-    problem: Problem, margins: Floats, badness: Floats, combine: np.ufunc = np.add
+    problem: Problem, margins: Floats, taste: Floats, badness: Floats, combine: np.ufunc = np.add
 ) -> Ints | None:
     """One offer for each group, all within one window of rates, with the least combined badness.
+
+    Within a window, each group takes the offer that is lowest in `taste`.
 
     The limits are met exactly when some window holds every group's rates. Each offer fits a
     range of windows, so painting those ranges from worst offer to best finds each group's best
@@ -69,20 +62,23 @@ def search(
         ranges.append(np.where(free, [[0], [len(feet)]], ends))
         shape.append(len(feet))
 
-    total = np.zeros(shape)
-    for start, stop in zip(menu.starts, menu.starts[1:], strict=False):
+    total, selected = np.zeros((2, *shape))
+    for start, stop in pairwise(menu.starts):
         offers = start + np.flatnonzero(usable[start:stop])
-        offers = offers[np.argsort(-badness[offers])]
-        painted = np.full(shape, np.inf)
+        offers = offers[np.argsort(taste[offers], kind="stable")[::-1]]
+        painted = np.full(shape, -1, dtype=np.int32)
         places = zip(*(map(slice, *ends[:, offers].tolist()) for ends in ranges), strict=True)
-        for place, amount in zip(places, badness[offers].tolist(), strict=True):
-            painted[place] = amount
-        total = combine(total, painted)
+        for place, offer in zip(places, offers.tolist(), strict=True):
+            painted[place] = offer
+        total = combine(total, np.where(painted < 0, np.inf, badness[painted]))
+        if problem.cap is not None:
+            selected += menu.selected[painted]
+    total[selected > (problem.cap or 1) + _ROUNDING] = np.inf
     if np.isinf(total.min()):
         return None
     window = np.unravel_index(total.argmin(), total.shape)
     inside = [(first <= at) & (at < last) for (first, last), at in zip(ranges, window, strict=True)]
-    return menu.best(np.where(usable & np.all(inside, axis=0), badness, np.inf))
+    return menu.best(np.where(usable & np.all(inside, axis=0), taste, np.inf))
 
 
 def _usable(problem: Problem) -> Bools:

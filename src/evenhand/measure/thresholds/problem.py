@@ -14,8 +14,9 @@ from evenhand.measure.thresholds.menu import Menu
 
 #: A threshold is chosen where the sample looks best, so its error rates are flattered. The effect
 #: shrinks as n^(-2/3), against n^(-1/2) for a standard error; this constant comes from simulation.
-_FLATTERY = 0.6
+_FLATTERY = 0.2
 _ROUNDING = 1e-8
+_SLICES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,27 +117,15 @@ class Problem:
         return share(value, among), share(error, among)
 
     def risk(self, mix: Floats) -> float:
-        """At most the chance that some pair of groups breaks a limit on new people.
+        """The chance that some pair of groups breaks a limit on new people.
 
-        With no confidence asked, it is the number of pairs that break one on these rows.
+        With no confidence asked, it is 1 if a pair breaks one on these rows, and otherwise 0.
         """
-        from scipy.special import ndtr
-
-        value, error = self.outcome(mix)
-        total = 0.0
-        for start in range(0, self.menu.groups, 128):  # in blocks, to keep memory linear
-            high, own = value[:, start : start + 128, None], error[:, start : start + 128, None]
-            low, other = value[:, None, :], error[:, None, :]
-            with np.errstate(divide="ignore", invalid="ignore"):
-                excess = np.fmax.reduce(
-                    [
-                        (factor * high - low - room - _ROUNDING) / np.hypot(factor * own, other)
-                        for factor, room in self.inequalities
-                    ]
-                )
-            distinct = np.arange(start, start + high.shape[1])[:, None] != np.arange(low.shape[2])
-            total += float(np.nansum(ndtr(excess) * distinct))
-        return total
+        holds = 1.0
+        for bound, value, error in zip(self.bound, *self.outcome(mix), strict=True):
+            if bound.sum() > 1:
+                holds *= _chance_within(self.limits, value[bound], error[bound])
+        return 1 - holds
 
     def cheapest(self, mixes: Iterable[Floats | None]) -> Floats | None:
         found = (mix for mix in mixes if mix is not None)
@@ -154,6 +143,24 @@ class Problem:
         tolerance, ratio = self.limits.tolerance, self.limits.min_ratio
         by_difference = [] if tolerance is None else [(1.0, tolerance)]
         return by_difference + ([(ratio, 0.0)] if ratio else [])
+
+
+def _chance_within(limits: Limits, value: Floats, error: Floats) -> float:
+    """The chance that independent normal rates all meet the limits, by where the lowest falls."""
+    if not error.any():
+        return float(value.max() <= limits.highest_beside(value.min()) + _ROUNDING)
+
+    from scipy.special import ndtr
+
+    error = np.maximum(error, _ROUNDING)
+    edges = np.linspace((value - 7 * error).min(), (value + 7 * error).min(), _SLICES + 1)
+    top = limits.highest_beside(np.maximum(edges[1:] + edges[:-1], 0) / 2)
+    top[top >= 1] = np.inf  # no rate is above 1, whatever a normal curve says
+    under_edge, under_top = (ndtr((at[:, None] - value) / error) for at in (edges, top))
+    from_start, from_end = (
+        np.maximum(under_top - under, 0).prod(axis=1) for under in (under_edge[:-1], under_edge[1:])
+    )
+    return min(float((from_start - from_end).sum()), 1.0)
 
 
 def unconstrained(problem: Problem) -> Floats:

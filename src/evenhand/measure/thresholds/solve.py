@@ -17,6 +17,8 @@ _PLAIN_WORTH, _PLAIN_WORTH_AT_OPTIMUM = 1e-3, 5e-5
 #: If the best mix has rates this far from any plain threshold's, no plain rule is nearly as good.
 _FAR_FROM_PLAIN = 0.02
 _MOST_TRIES = 8
+#: A margin that only a rule with no sampling error, which is a constant one, can keep.
+_OVERWHELMING = 1e6
 
 
 def promised(problem: Problem, attempt: Callable[[float], Floats | None]) -> Floats | None:
@@ -46,6 +48,8 @@ def promised(problem: Problem, attempt: Callable[[float], Floats | None]) -> Flo
         z = -normal.inv_cdf(min(max(tail, 1e-15), 0.5))
         if not too_bold < z < too_timid:
             z = (too_bold + too_timid) / 2 if too_timid < np.inf else 2 * too_bold
+    if best is None and (mix := attempt(_OVERWHELMING)) is not None and problem.risk(mix) <= alpha:
+        return mix
     return best
 
 

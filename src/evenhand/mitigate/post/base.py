@@ -66,8 +66,6 @@ class PostProcessor(Classifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        if hasattr(self.model, "__sklearn_tags__"):
-            tags.input_tags.allow_nan = self.model.__sklearn_tags__().input_tags.allow_nan
         return tags
 
     def _column(self) -> str | int | None:

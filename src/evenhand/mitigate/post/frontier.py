@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import Criterion, require_number
+from evenhand.measure.criteria import Criterion, require_count
 from evenhand.measure.thresholds.problem import nearly_constant
 from evenhand.measure.thresholds.program import cheapest_mix
 from evenhand.measure.thresholds.solve import promised
@@ -110,7 +110,7 @@ class Frontier(Result):
 
 def trace(posed: Posed, count: int) -> Frontier:
     """Solve at `count` tolerances, from 0 up to the gap that the best free rule has."""
-    require_number("--points", count, 2, 10_000, "from 2 to 10,000")
+    require_count("--points", count, 2, 10_000)
     problem = posed.problem.within(1)
 
     def point(mix: Floats, tolerance: float | None = None) -> Point:
@@ -128,7 +128,7 @@ def trace(posed: Posed, count: int) -> Frontier:
     room = 0 if problem.confidence is None else 4 * np.nanmax(problem.outcome(free)[1], initial=0)
     found = []
     with working("Tracing the frontier", count) as step:
-        for tolerance in np.linspace(0, point(free).gap + room, int(count)).tolist():
+        for tolerance in np.linspace(0, point(free).gap + room, count).tolist():
             at = problem.within(tolerance)
             if (mix := promised(at, partial(cheapest_mix, at))) is not None:
                 found.append(point(mix, tolerance))

@@ -83,7 +83,9 @@ def _narrowest_band(problem: Problem) -> Floats | None:
     moved = np.abs(menu.threshold.clip(*ends) - np.clip(_today(problem), *ends))
 
     def attempt(z: float) -> Floats | None:
-        tried = (plain.search(problem, m, moved, np.maximum) for m in problem.window_margins(z))
+        tried = (
+            plain.search(problem, m, moved, moved, np.maximum) for m in problem.window_margins(z)
+        )
         found = [offers for offers in tried if offers is not None]
         return menu.only(min(found, key=lambda offers: moved[offers].max())) if found else None
 

@@ -5,44 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats
 from evenhand.mitigate.base import Training
+from evenhand.mitigate.learner import Learner
 from evenhand.mitigate.post.rule import column_scores
 from evenhand.progress import working
 from evenhand.tables import outcomes
-from evenhand.tables.features import Features
 from evenhand.tables.models import Model, finite_scores
 from evenhand.tables.sample import Sample
-
-
-class DefaultModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Boosted trees that take text categories and missing values as they come."""
-
-    def __init__(self, random_state: int | None = 0) -> None:
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "DefaultModel":
-        from sklearn.ensemble import HistGradientBoostingClassifier
-
-        self.features_ = Features.fit(Sample(X))
-        self.trees_ = HistGradientBoostingClassifier(
-            categorical_features=self.features_.categorical,
-            min_samples_leaf=min(20, max(len(y) // 20, 1)),
-            random_state=self.random_state or 0,
-        ).fit(self.features_.codes(Sample(X)), y, sample_weight)
-        self.classes_ = self.trees_.classes_
-        return self
-
-    def predict_proba(self, X: Any) -> Any:
-        return self.trees_.predict_proba(self.features_.codes(Sample(X)))
-
-    def predict(self, X: Any) -> Any:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
 @dataclass(frozen=True)
@@ -56,10 +30,15 @@ class Scorer:
     hard: bool = False
     #: For a column of decisions, whether each of its values means yes.
     sides: Mapping[str, bool] = field(default_factory=dict)
+    #: How the columns are shown to a model that was trained here.
+    learner: Learner | None = None
 
     def __call__(self, sample: Sample) -> Floats:
         if self.model is not None:
-            shown = sample if self.features == sample.names else sample.only(self.features)
+            if self.learner is not None:
+                shown = Sample(self.learner.inputs(sample))
+            else:
+                shown = sample if self.features == sample.names else sample.only(self.features)
             return self.model.decisions(shown) if self.hard else self.model.scores(shown)
         column = str(self.column)
         if not self.hard:
@@ -98,20 +77,11 @@ def fit_scorer(
         scorer = Scorer(None, wrapped, tuple(wrapped.columns(sample)), hard)
         return scorer, scorer(sample), False
 
-    features = tuple(name for name in sample.names if name not in hidden)
-    if not features:
-        raise InputError(f"X has {len(sample.names)} feature(s), and none is left for the model.")
+    learner = Learner.of(model, sample, hidden, random_state or 0)
 
     def trained(part: Training) -> Scorer:
-        fresh = DefaultModel(random_state) if model is None else clone(model)
-        unseeded = [
-            n for n, v in fresh.get_params().items() if n.endswith("random_state") and v is None
-        ]
-        fresh.set_params(**dict.fromkeys(unseeded, random_state or 0))
-        weights = {} if part.weight is None else {_weight_parameter(fresh): part.weight}
-        return Scorer(
-            None, Model(fresh.fit(part.X.select(features), part.y, **weights)), features, hard
-        )
+        fitted = learner.fit(learner.inputs(part.X), part.y, part.weight)
+        return Scorer(None, Model(fitted), tuple(learner.features.names), hard, learner=learner)
 
     folds = _folds(training, cv, random_state)
     scores = np.full(len(sample), np.nan)
@@ -133,12 +103,6 @@ def _is_fitted(model: Any) -> bool:
     except NotFittedError:
         return False
     return True
-
-
-def _weight_parameter(model: Any) -> str:
-    """A pipeline takes weights under the name of its last step."""
-    steps = getattr(model, "steps", None)
-    return f"{steps[-1][0]}__{_weight_parameter(steps[-1][1])}" if steps else "sample_weight"
 
 
 def _folds(training: Training, cv: Any, random_state: int | None) -> list[Any]:

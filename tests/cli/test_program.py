@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from samples import LOAN_CELLS, counts, from_cells
+
+ROOT = Path(__file__).parents[2]
+AUDIT = "audit", "loans.csv", "--group", "g", "--label", "y", "--decision", "pred"
+
+
+@pytest.fixture
+def loans(cli):
+    from_cells(LOAN_CELLS).write_csv("loans.csv")
+    return Path("loans.csv")
+
+
+def test_the_demo_has_the_lectures_counts_and_writes_its_report(cli):
+    assert counts(cli.json("demo")) == {
+        "A": {"tp": 72, "fp": 4, "fn": 8, "tn": 16},
+        "B": {"tp": 30, "fp": 15, "fn": 20, "tn": 35},
+    }
+    assert "<svg" in Path("evenhand-demo.html").read_text()
+
+
+def test_findings_come_first_and_everything_fits_80_columns(cli, loans):
+    text = cli(*AUDIT).stdout
+    assert text.index("76.0% of people in the A group") < text.index("By group")
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_a_missing_file_or_column_gets_the_nearest_name(cli, loans):
+    assert 'Did you mean "loans.csv"?' in cli("audit", "laons.csv", *AUDIT[2:], status=2).stderr
+    assert 'Did you mean "pred"?' in cli(*AUDIT[:-1], "perd", status=2).stderr
+    assert "folder with no Parquet files" in cli("audit", ".", *AUDIT[2:], status=2).stderr
+
+
+def test_an_output_never_replaces_the_input_and_a_failed_one_leaves_nothing(cli, loans):
+    before = loans.read_bytes()
+    Path("link.html").symlink_to(loans)
+    for target in ("loans.csv", "link.html", "missing/report.html", "."):
+        assert cli(*AUDIT, "--html", target, status=2).stdout == ""
+    assert loans.read_bytes() == before
+    assert {path.name for path in Path().iterdir()} == {"loans.csv", "link.html"}
+
+
+def test_a_metric_is_loaded_by_name(cli, loans):
+    result = cli.json(*AUDIT, "--metric", "numpy:dot")
+    assert [group["rates"]["dot"]["value"] for group in result["groups"]] == [72, 30]
+    assert "Cannot load --metric" in cli(*AUDIT, "--metric", "numpy:nothing", status=2).stderr
+
+
+def test_every_commands_help_has_an_example(cli):
+    from typer.main import get_command
+
+    from evenhand.cli import app
+
+    def leaves(command, words=()):
+        inner = getattr(command, "commands", None)
+        return (
+            [words]
+            if inner is None
+            else [w for n, c in inner.items() for w in leaves(c, (*words, n))]
+        )
+
+    for words in leaves(get_command(app)):
+        assert f"evenhand {' '.join(words)}" in cli(*words, "--help").stdout.partition("Example")[2]
+
+
+def test_an_audit_imports_no_heavy_library(loans):
+    run = f"from evenhand.cli import app; app({list(AUDIT)}, standalone_mode=False)"
+    script = f"import sys, json; {run}; print(json.dumps(list(sys.modules)))"
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", script]).splitlines()[-1])
+    assert not {"sklearn", "scipy", "altair", "torch", "pandas", "vl_convert"} & set(loaded)
+
+
+def test_the_built_wheel_runs_the_demo_outside_the_checkout(tmp_path):
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-compile",
+    ]
+    subprocess.run([*pip, "--target", tmp_path / "site", ROOT], check=True, capture_output=True)
+    script = (
+        "import sys; sys.path.insert(0, 'site'); import evenhand.cli as c; print(c.__file__); "
+        "c.main()"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, "demo"], cwd=tmp_path, text=True
+    )
+    assert Path(output.splitlines()[0]).resolve().is_relative_to(tmp_path.resolve() / "site")
+    assert "FAIL" in output
+    assert (tmp_path / "evenhand-demo.html").exists()
