@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,11 +18,14 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from evenhand.errors import InputError, unknown
-from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.arrays import Bools, Floats, Ints
+from evenhand.measure.gaps import Interval
+from evenhand.measure.sampling import even_sample
 
-Probe = Literal["linear", "trees", "network"]
+Probe = Literal["linear", "trees", "network", "table"]
 
 FOLDS = 3
 #: A smaller group can be neither learned nor tested, and would only add noise to the average.
@@ -43,6 +46,9 @@ class Recoverability:
     auc: float
     #: The share recognised, by group code.
     recalls: dict[int, float]
+    #: By group code: the share of the group that the probe picks out, minus the share of the
+    #: others that it takes for them. The intervals hold for all groups together.
+    separations: dict[int, Interval]
     #: How many rows were probed.
     n: int
     probe: Probe
@@ -69,10 +75,11 @@ def recoverability(
 ) -> Recoverability:
     """Train a probe to recover each row's group from `matrix`, and score it out of fold.
 
-    `probe` is "linear" (logistic regression), "trees" (boosting, for tables) or "network" (one
-    hidden layer, for embeddings). `categorical` marks columns that hold category numbers, and
-    NaN is missing. Rows with a negative code, and groups of under six rows, are left out. Large
-    groups are sampled down until `most_rows` remain, so small groups keep all their rows.
+    `probe` is "linear" (logistic regression), "trees" (boosting, for tables), "network" (one
+    hidden layer, for embeddings) or "table" (a look-up, for one column of categories).
+    `categorical` marks columns that hold category numbers, and NaN is missing. Rows with a
+    negative code, and groups of under six rows, are left out. Large groups are sampled down until
+    `most_rows` remain, so small groups keep all their rows.
 
     >>> random = np.random.default_rng(0)
     >>> codes = random.integers(2, size=600)
@@ -86,7 +93,7 @@ def recoverability(
     if len(values) != len(groups):
         raise InputError(f"There are {len(values):,} rows but {len(groups):,} group codes.")
     seed = random_state or 0
-    rows = even_sample(groups, most_rows, np.random.default_rng(seed))
+    rows = even_sample(groups, most_rows, np.random.default_rng(seed), FEWEST_ROWS)
     known, truth = np.unique(groups[rows], return_inverse=True)
     if len(known) < 2:
         raise InputError(f"A probe needs two groups with at least {FEWEST_ROWS} rows each.")
@@ -105,7 +112,7 @@ def recoverability(
         chances[test] = model.predict_proba(inputs[test])
 
     recognised = np.bincount(truth, chances.argmax(axis=1) == truth)
-    low, high = interval(recognised, sizes, confidence)
+    low, high = _interval(recognised, sizes, confidence)
     return Recoverability(
         value=float(np.mean(recognised / sizes)),
         low=low,
@@ -113,25 +120,26 @@ def recoverability(
         chance=1 / len(known),
         auc=float(np.mean([roc_auc_score(truth == k, chances[:, k]) for k in range(len(known))])),
         recalls=dict(zip(known.tolist(), (recognised / sizes).tolist(), strict=True)),
+        separations={
+            code: _separation(chances[:, k] > 1 / len(known), truth, k, confidence)
+            for k, code in enumerate(known.tolist())
+        },
         n=len(truth),
         probe=probe,
     )
 
 
-def even_sample(codes: Ints, most_rows: int, random: np.random.Generator) -> Ints:
-    """At most `most_rows` row numbers, taken from the largest groups first."""
-    known, sizes = np.unique(codes[codes >= 0], return_counts=True)
-    usable = sorted((n, code) for code, n in zip(known, sizes, strict=True) if n >= FEWEST_ROWS)
-    taken = [np.empty(0, np.intp)]
-    room = most_rows
-    for done, (size, code) in enumerate(usable):
-        share = min(size, max(FEWEST_ROWS, room // (len(usable) - done)))
-        taken.append(random.choice(np.flatnonzero(codes == code), share, replace=False))
-        room -= share
-    return np.sort(np.concatenate(taken))
+def _separation(picked: Bools, truth: Ints, group: int, confidence: float) -> Interval:
+    inside = truth == group
+    right = np.array([(picked & inside).sum(), (~picked & ~inside).sum()])
+    sizes = np.array([inside.sum(), (~inside).sum()])
+    # Of two groups, picking out one is picking out the other.
+    tries = truth.max() + 1 if truth.max() > 1 else 1
+    accuracy = np.mean(right / sizes), *_interval(right, sizes, 1 - (1 - confidence) / tries)
+    return Interval(*(float(2 * end - 1) for end in accuracy))
 
 
-def interval(recognised: Floats, sizes: Ints, confidence: float) -> tuple[float, float]:
+def _interval(recognised: Floats, sizes: Ints, confidence: float) -> tuple[float, float]:
     """Bounds on a cross-validated balanced accuracy, given each group's hits and size."""
     shrunk = (recognised + 1) / (sizes + 2)
     variance = np.sum(shrunk * (1 - shrunk) / sizes) / len(sizes) ** 2
@@ -152,8 +160,10 @@ def _model(probe: str, categorical: Any, seed: int) -> Any:
             random_state=seed,
         )
         return make_pipeline(trees)
-    if probe not in ("linear", "network"):
-        raise unknown("There is no probe", probe, ["linear", "trees", "network"])
+    if probe == "table":
+        return make_pipeline(DecisionTreeClassifier(random_state=seed))
+    if probe not in get_args(Probe):
+        raise unknown("There is no probe", probe, get_args(Probe))
     numbers = make_pipeline(
         SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()
     )

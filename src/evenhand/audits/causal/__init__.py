@@ -1,0 +1,1 @@
+"""Causal fairness: would the result change if only the protected attribute did?"""

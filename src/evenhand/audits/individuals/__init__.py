@@ -1,0 +1,1 @@
+"""Individual fairness: are people who are alike treated alike?"""

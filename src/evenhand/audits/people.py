@@ -1,0 +1,185 @@
+"""People in memory, with the terms on which their groups are compared."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypedDict
+
+import numpy as np
+
+from evenhand.audits.audit import judge
+from evenhand.audits.result import Audit
+from evenhand.audits.subjects import Subject, View
+from evenhand.audits.words import Words
+from evenhand.errors import InputError, unknown
+from evenhand.measure import means
+from evenhand.measure.arrays import Floats
+from evenhand.measure.counts import Counts, Grouping, moments
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
+from evenhand.measure.estimates import Estimates
+from evenhand.measure.rates import Measure
+from evenhand.tables import roles
+from evenhand.tables.roles import Rows
+from evenhand.tables.sample import Sample
+
+_COLUMN_OPTIONS = ("final", "period", "id")
+_CURES = {
+    "groups": "--group COL",
+    "label": "--label COL",
+    "decision": "--decision COL, or --score COL --threshold T",
+    "features": "--feature COL",
+}
+
+
+class Options(TypedDict, total=False):
+    """Options that mean what they do in `audit`."""
+
+    positive: Any
+    punitive: bool
+    weight: Any
+    bins: Any
+    reference: Any
+    tolerance: float | None
+    min_ratio: float | None
+    confidence: float
+    sheet: str | None
+    decimal: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """Rows, and everything that a call said about them."""
+
+    rows: Rows
+    features: tuple[str, ...]
+    limits: Limits
+    #: The call's arguments, without those that are None.
+    given: Mapping[str, Any]
+    notes: tuple[str, ...]
+    #: How many checks share the chance of a false finding.
+    shared_by: int = 1
+
+    @classmethod
+    def read(cls, arguments: Mapping[str, Any], **overrides: Any) -> Self:
+        """Read the `data` of a public function's `locals()`, which may hold further `options`.
+
+        Columns without a role are read only if the function takes `features`.
+        """
+        options = arguments.get("options", {})
+        for name in options.keys() - Options.__annotations__.keys():
+            raise unknown("There is no option", name, [*arguments, *Options.__annotations__])
+        merged = {**arguments, **options}
+        given = {k: v for k, v in merged.items() if v is not None and k not in ("data", "options")}
+        limits = Limits.given(
+            given.get("tolerance"),
+            given.get("min_ratio"),
+            given.get("confidence", DEFAULT_CONFIDENCE),
+        )
+        others = {role: given[role] for role in _COLUMN_OPTIONS if role in given}
+        if wrong := [role for role, name in others.items() if not isinstance(name, str)]:
+            raise InputError(f"{wrong[0]} must be the name of a column, and not its values.")
+        everything = "features" in arguments
+        rows = roles.read_roles(arguments["data"], given | overrides, others, everything)
+        features, notes = roles.feature_names(rows, given.get("features"))
+        return cls(rows, tuple(features), limits, given, (*rows.tidy.notes, *notes))
+
+    def __len__(self) -> int:
+        return len(self.rows.frame)
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.rows.frame)
+
+    @property
+    def counts(self) -> Counts:
+        return self.rows.tidy.counts
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return self.rows.groups
+
+    @property
+    def words(self) -> Words:
+        words = Words.of(self.rows.tidy, bool(self.given.get("punitive")))
+        return words if self.has("decision") else replace(words, rule="")
+
+    @property
+    def random_state(self) -> int:
+        return int(self.given.get("random_state", 0))
+
+    @property
+    def other_features(self) -> list[str]:
+        """The features that are not themselves protected."""
+        return [name for name in self.features if name not in self.groups]
+
+    def has(self, role: str) -> bool:
+        """Whether there are "groups", "features", a "label", a "decision" or another role."""
+        derived = {
+            "groups": self.groups,
+            "features": self.other_features,
+            "decision": "decision" in self.given or "threshold" in self.given,
+        }
+        return bool(derived.get(role, role in self.rows.roles))
+
+    def lacks(self, *needed: str) -> list[str]:
+        """The options that would supply those of the `needed` roles that are missing."""
+        return [_CURES.get(role, f"--{role} COL") for role in needed if not self.has(role)]
+
+    def need(self, *needed: str) -> None:
+        """Refuse to go on without these roles, or with more classes than yes and no."""
+        if missing := self.lacks(*needed):
+            raise InputError(f"This needs more columns. Add {'; and '.join(missing)}.")
+        if self.rows.tidy.multiclass and {"label", "decision"} & set(needed):
+            raise InputError(
+                "This needs yes-or-no outcomes, and these are several classes. Say which count "
+                "as yes with --positive."
+            )
+
+    def values(self, role: str) -> Floats:
+        """A role's amounts, or its classes as codes: 1 is yes. NaN is a blank."""
+        if role in ("label", "decision") and self.counts.plan.task != "regression":
+            axis = getattr(self.counts, role)
+            return np.where(axis.known, axis.codes, np.nan)
+        return roles.finite_numbers(self.sample, self.rows.roles[role])
+
+    def mean(self, grouping: Grouping, values: Floats, is_share: bool) -> Estimates:
+        """Each group's mean of a figure that rows have. A share is a mean of ones and zeros."""
+        counts = self.counts
+        sums = {
+            f"x{suffix}": counts.weight**weight_power * values**power
+            for suffix, (weight_power, power) in moments(counts.plan).items()
+        }
+        found = means.mean(
+            replace(counts, sums=counts.sums | sums), grouping, "x", values == values
+        )
+        return replace(found, spread=None) if is_share else found
+
+    def judge(
+        self,
+        name: str,
+        measures: Sequence[Measure],
+        estimate: Callable[[View], Estimates],
+        scales: Mapping[str, float] | None = None,
+    ) -> Audit:
+        """Compare the groups in some measures, with the intervals and verdicts of an audit."""
+        criterion = Criterion(name, "", tuple(measures), main=True)
+        audit = judge(
+            self.rows.tidy,
+            [Subject(measures, [criterion], estimate, scales or {})],
+            self.limits,
+            self.rows.origin,
+            punitive=self.words.punitive,
+            reference=self.given.get("reference"),
+        )
+        terms = replace(audit.terms, shared_by=audit.terms.shared_by * self.shared_by)
+        shared = tuple(replace(c, terms=terms, confusion=None) for c in audit.comparisons)
+        return replace(audit, comparisons=shared)
+
+    def provenance(self, *notes: str) -> dict[str, Any]:
+        """The fields that every result has."""
+        plan = self.counts.plan
+        options = {k: v for k, v in self.given.items() if isinstance(v, str | int | float)}
+        options |= dict(self.rows.roles) | ({"groups": self.groups} if self.groups else {})
+        options |= {"bins": plan.bins} if plan.bins else {}
+        options |= {k: self.given[k] for k in ("positive", "reference") if k in self.given}
+        options |= {"features": self.features} if "features" in self.given else {}
+        return {"origin": self.rows.origin, "notes": (*self.notes, *notes), "options": options}
