@@ -134,8 +134,9 @@ class Conceals(Mitigator):
         return dict(super().__getstate__())
 
     def _keep_for_probe(self, training: Training) -> None:
-        size = len(training.group)
-        rows = np.random.default_rng(0).choice(size, min(size, PROBED_ROWS), False, shuffle=False)
+        step = -(-len(training.group) // PROBED_ROWS)
+        rows = step * np.arange(len(training.group) // step)
+        rows += np.random.default_rng(0).integers(step, size=len(rows))
         self.__dict__.pop("probe_", None)
         self._kept = training.X.take(rows), training.group[rows]
 

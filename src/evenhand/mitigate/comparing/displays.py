@@ -224,5 +224,5 @@ def frontier(result: "Comparisons") -> Chart:
         mark("circle", at | {"color": colour}, method, size=300, opacity=1, stroke="white"),
         mark("text", at | {"text": {"field": "number"}}, method, color="white", fontSize=10),
     ]
-    body = {"width": 420, "height": 360, "layer": layers}
+    body = {"width": 560, "height": 420, "layer": layers}
     return charts.chart("frontier", "Accuracy against the gap, on the test rows", rows, body)

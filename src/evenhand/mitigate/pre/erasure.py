@@ -32,15 +32,13 @@ class Eraser:
     @classmethod
     def fit(cls, matrix: ArrayLike, concept: ArrayLike, weight: Floats | None = None) -> Self:
         """`concept` is an integer code for each row, or a float matrix with a row for each."""
-        rows, concepts = np.asarray(matrix, dtype=float), _as_columns(np.asarray(concept))
-        mean = np.average(rows, axis=0, weights=weight)
+        rows = np.asarray(matrix, dtype=float)
+        amounts = np.ones(len(rows)) if weight is None else weight
+        mean = amounts @ rows / amounts.sum()
         rows = rows - mean
-        concepts = concepts - np.average(concepts, axis=0, weights=weight)
-        if weight is not None:
-            rows, concepts = rows * np.sqrt(weight)[:, None], concepts * np.sqrt(weight)[:, None]
-
-        whiten, restore = _whitening(rows.T @ rows)
-        correlation = whiten.T @ (rows.T @ concepts) @ _whitening(concepts.T @ concepts)[0]
+        weighted = rows if weight is None else rows * weight[:, None]
+        whiten, restore = _whitening(weighted.T @ rows)
+        correlation = (_unit_concepts(np.asarray(concept), amounts) @ weighted @ whiten).T
         directions, strengths, _ = np.linalg.svd(correlation, full_matrices=False)
         basis = directions[:, strengths > _UNCORRELATED]
         return cls(mean, whiten @ basis, basis.T @ restore)
@@ -50,7 +48,10 @@ class Eraser:
         rows = np.asarray(matrix)
         kind = np.float32 if rows.dtype == np.float32 else np.float64
         held = rows @ self.read - self.mean @ self.read
-        return np.asarray(rows - held @ self.write, dtype=kind)
+        # Laid out as the rows are, since subtracting across layouts is several times slower.
+        by_column = rows.ndim == 2 and rows.flags.f_contiguous
+        change = np.dot(self.write.T, held.T).T if by_column else np.dot(held, self.write)
+        return np.asarray(np.subtract(rows, change, out=change), dtype=kind)
 
     @property
     def rank(self) -> int:
@@ -58,10 +59,17 @@ class Eraser:
         return len(self.write)
 
 
-def _as_columns(concept: NDArray[Any]) -> Floats:
-    if concept.ndim == 1 and concept.dtype.kind != "f":
-        return np.asarray(np.equal.outer(concept, np.unique(concept)), dtype=float)
-    return concept.reshape(len(concept), -1).astype(float)
+def _unit_concepts(concept: NDArray[Any], amounts: Floats) -> Floats:
+    """Uncorrelated rows of unit length that span the concept."""
+    if concept.ndim == 1 and concept.dtype.kind in "biu":
+        sizes = np.bincount(concept - concept.min().astype(np.intp), amounts)
+        used = np.flatnonzero(sizes)
+        return np.asarray(
+            np.equal.outer(used + concept.min(), concept) / np.sqrt(sizes[used, None])
+        )
+    columns = concept.reshape(len(concept), -1).astype(float)
+    columns -= np.average(columns, axis=0, weights=amounts)
+    return np.asarray((columns @ _whitening(columns.T * amounts @ columns)[0]).T)
 
 
 def _whitening(scatter: Floats) -> tuple[Floats, Floats]:

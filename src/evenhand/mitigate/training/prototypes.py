@@ -25,7 +25,8 @@ from evenhand.tables.sample import Sample
 
 #: A few prototypes are well placed by this many rows. More would only take longer.
 MOST_ROWS = 30_000
-_STEPS = 150
+#: The fewest and the most steps of the search. Between them, one for every two parameters.
+_STEPS = 40, 150
 _SURE = 1e-9
 
 
@@ -190,7 +191,7 @@ class Loss:
         # Prototypes that begin with one outcome between them tend to collapse to a constant.
         odds = np.linspace(-3, 3, len(start))
         theta = np.column_stack([start, odds]).ravel()
-        options: Any = {"maxiter": _STEPS, "ftol": 1e-6}
+        options: Any = {"maxiter": int(np.clip(len(theta) // 2, *_STEPS)), "ftol": 1e-6}
         found = minimize(self, theta, jac=True, method="L-BFGS-B", options=options)
         table = found.x.reshape(len(start), -1)
         return table[:, :-1], expit(table[:, -1])

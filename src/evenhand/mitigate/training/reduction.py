@@ -17,6 +17,8 @@ from evenhand.tables.sample import Sample
 
 #: Stop when no mixture could be more accurate by this much.
 _CLOSE_ENOUGH = 0.001
+#: Less accuracy than this is not worth a lottery.
+_NO_GAIN = 0.0002
 #: What the mixture pays for each unit by which it oversteps a limit.
 _EXCESS_PRICE = 100
 _ROUNDING = 1e-9
@@ -28,7 +30,10 @@ class ExponentiatedGradient(Wrapper):
     Where the mixed models disagree about a person, a lottery decides. It is keyed on the `id`
     column, or else on the row's values, so the same person always gets the same answer.
     `predict_proba` gives the chance of each decision. The protected column is not needed to
-    predict. `max_fits` limits how often the model is fitted; the other parameters are those of
+    predict.
+
+    With `lottery=False` the best single fit is kept, which may cost accuracy or miss the limits.
+    `max_fits` limits how often the model is fitted. The other parameters are those of
     `Reweighing`, except that the criterion and its limits are what training aims at.
 
     >>> import polars as pl
@@ -49,6 +54,7 @@ class ExponentiatedGradient(Wrapper):
         *,
         groups: Any = None,
         id: str | int | None = None,
+        lottery: bool = True,
         max_fits: int = 30,
         criterion: str = "equalized_odds",
         tolerance: float | None = None,
@@ -72,6 +78,7 @@ class ExponentiatedGradient(Wrapper):
             random_state=random_state,
         )
         self.id = id
+        self.lottery = lottery
         self.max_fits = max_fits
 
     @property
@@ -124,7 +131,8 @@ class ExponentiatedGradient(Wrapper):
                 mixture = _best_mixture(errors, excesses)
                 # At any prices, the learner's best answer bounds what a mixture can achieve.
                 bounds = (errors + np.array(asked) @ excesses.T).min(axis=1)
-                if mixture.excess > _ROUNDING:
+                worst = excesses.max(axis=1).clip(0)
+                if (mixture.excess if self.lottery else worst.min()) > _ROUNDING:
                     multipliers.update(excesses[-1])
                 elif mixture.error - bounds.max() > _CLOSE_ENOUGH:
                     # The mixture's own prices swing widely, so the best so far steady them.
@@ -132,6 +140,9 @@ class ExponentiatedGradient(Wrapper):
                     multipliers.prices = np.minimum(prices, multipliers.most)
                 else:
                     break
+        single = np.lexsort([errors, worst])[0]
+        if not self.lottery or (not worst[single] and errors[single] < mixture.error + _NO_GAIN):
+            return models, decisions, np.eye(len(models))[single]
         return models, decisions, mixture.shares
 
     def _lottery_remarks(self, training: Training, chance: Floats) -> list[str]:
