@@ -13,10 +13,11 @@ from evenhand.audits.words import Words
 from evenhand.errors import InputError, unknown
 from evenhand.measure import means
 from evenhand.measure.arrays import Floats
+from evenhand.measure.confusion import Confusion
 from evenhand.measure.counts import Counts, Grouping, moments
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
 from evenhand.measure.estimates import Estimates
-from evenhand.measure.rates import Measure
+from evenhand.measure.rates import Measure, Rate
 from evenhand.tables import roles
 from evenhand.tables.roles import Rows
 from evenhand.tables.sample import Sample
@@ -183,3 +184,8 @@ class People:
         options |= {k: self.given[k] for k in ("positive", "reference") if k in self.given}
         options |= {"features": self.features} if "features" in self.given else {}
         return {"origin": self.rows.origin, "notes": (*self.notes, *notes), "options": options}
+
+
+def rates_of(view: View, rates: Sequence[Rate]) -> Estimates:
+    """Some rates of the confusion matrix, for each group."""
+    return (view.confusion or Confusion.of(view.counts, view.grouping)).rates(rates)

@@ -10,7 +10,6 @@ from scipy.special import stdtrit
 from evenhand.audits.causal.model import CausalModel
 from evenhand.audits.causal.moves import Moves, Reader
 from evenhand.audits.causal.result import Counterfactual, Effect, Example, FlipTest
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats
 from evenhand.measure.criteria import (
@@ -18,6 +17,7 @@ from evenhand.measure.criteria import (
     DEFAULT_TOLERANCE,
     Limits,
     Verdict,
+    require_count,
     require_number,
 )
 from evenhand.measure.estimates import Estimates

@@ -110,7 +110,11 @@ def lipschitz(
     >>> lipschitz(people, score="chance", k=1).violated
     2
     """
-    people = People.read(locals())
+    return of_people(People.read(locals()))
+
+
+def of_people(people: People) -> Violations:
+    constant = people.given.get("constant", 1.0)
     require_number("constant", constant, 1e-12, 1e12, "above 0, like 1")
     people.need("score")
     alike = Lookalikes.of(people, people.values("score"))

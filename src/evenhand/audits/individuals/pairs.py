@@ -8,10 +8,10 @@ import numpy as np
 
 from evenhand.audits.individuals.neighbours import Neighbours, find_neighbours, read_distance
 from evenhand.audits.people import People
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.counts import Grouping
+from evenhand.measure.criteria import require_count
 from evenhand.measure.gaps import Interval
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Table

@@ -1,0 +1,222 @@
+"""`gap_breakdown`: how much of a gap goes with each feature, and how much with none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Unpack
+
+import numpy as np
+from scipy.special import stdtrit
+
+from evenhand.audits.evidence import Evidence, as_columns
+from evenhand.audits.people import Options, People
+from evenhand.audits.words import group_name
+from evenhand.causes import oaxaca
+from evenhand.causes.service import Figure, output
+from evenhand.causes.waterfall import waterfall
+from evenhand.errors import InputError, listing, quote, unknown
+from evenhand.measure.comparison import Comparison
+from evenhand.measure.gaps import Interval
+from evenhand.measure.rates import Measure
+from evenhand.report import figures
+from evenhand.report.blocks import Block, Finding, Grid, Row, Table
+from evenhand.tables.names import fold, spell
+
+_MOST_BARS = 10
+FEWEST_PEOPLE = 10
+
+
+class Split(NamedTuple):
+    """One attribute's gap, the first group's figure minus the second's, and its parts."""
+
+    attribute: str
+    groups: tuple[str, str]
+    n: tuple[int, int]
+    gap: Interval
+    #: Largest first. They add up to `explained`, and with `unexplained` to `gap`.
+    parts: dict[str, Interval]
+    explained: Interval
+    unexplained: Interval
+
+    @property
+    def totals(self) -> dict[str, Interval]:
+        return {"explained": self.explained, "unexplained": self.unexplained, "gap": self.gap}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Breakdown(Evidence):
+    """A gap between two groups of each attribute, split among the features."""
+
+    kind: ClassVar[str] = "gap_breakdown"
+    title: ClassVar[str] = "Gap breakdown"
+    caution: ClassVar[str] = (
+        "These are associations. A part that goes with a feature is not thereby fair, since the "
+        "feature may be a proxy, and the unexplained part may go with one that was not recorded."
+    )
+
+    measure: Measure
+    splits: tuple[Split, ...]
+
+    def _size(self, value: float) -> str:
+        return figures.distance(value, self.measure.percent)
+
+    @property
+    def headline(self) -> str:
+        split = self.splits[0]
+        return (
+            f"Of a gap of {self._size(split.gap.value)} by {split.attribute}, the features account "
+            f"for {self._size(split.explained.value)} and leave "
+            f"{self._size(split.unexplained.value)} unexplained."
+        )
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [self._finding(split) for split in self.splits]
+
+    def _finding(self, split: Split) -> Finding:
+        is_share, (first, second) = self.measure.percent, split.groups
+        text = (
+            f"The {self.measure.title} is {self._size(abs(split.gap.value))} "
+            f"{'lower' if split.gap.value < 0 else 'higher'} in the {first} group than in the "
+            f"{second} group."
+        )
+        if split.gap.low <= 0 <= split.gap.high:
+            text += " This could be chance."
+        clear = [(name, p) for name, p in split.parts.items() if p.low > 0 or p.high < 0][:3]
+        if clear:
+            named = listing(f"{self._size(part.value)} with {name}" for name, part in clear)
+            text += f" Parts of that go with the features: {named}."
+        text += f" That leaves {self._size(split.unexplained.value)} that no feature accounts for."
+        aside = f"The interval of the last is {figures.span(split.unexplained, is_share)}."
+        return Finding(None, f"{self.title}, by {split.attribute}", text, aside)
+
+    def details(self, full: bool) -> list[Block]:
+        blocks: list[Block] = [Grid([self._chart(split) for split in self.splits])] if full else []
+        for split in self.splits:
+            parts = list(split.parts.items())[: 40 if full else 6]
+            totals = zip(
+                ("All features", "Unexplained", "Whole gap"), split.totals.values(), strict=True
+            )
+            rows: list[Row] = [
+                [name, figures.cell(part, self.measure.percent)] for name, part in (*parts, *totals)
+            ]
+            caption = "Percentage points, with intervals." if self.measure.percent else ""
+            blocks.append(Table([" minus ".join(split.groups), "Part of the gap"], rows, caption))
+        return blocks
+
+    def _chart(self, split: Split) -> Block:
+        parts = dict(list(split.parts.items())[:_MOST_BARS])
+        if rest := list(split.parts.values())[_MOST_BARS:]:
+            total = sum(part.value for part in rest)
+            parts[f"{len(rest)} others"] = Interval(total, total, total)
+        title = f"{figures.sentence_case(self.measure.title)}: {' minus '.join(split.groups)}"
+        name = f"waterfall_{split.attribute}"
+        return waterfall(name, title, parts, split.unexplained, split.gap, self.measure.percent)
+
+    def entries(self) -> dict[str, Any]:
+        listed = [
+            {"attribute": split.attribute, "groups": list(split.groups), "n": list(split.n)}
+            | {"parts": {name: part.to_dict() for name, part in split.parts.items()}}
+            | {name: total.to_dict() for name, total in split.totals.items()}
+            for split in self.splits
+        ]
+        return {"rate": self.measure.name, "breakdowns": listed}
+
+    def columns(self) -> Mapping[str, Sequence[Any]]:
+        rows = [
+            (split.attribute, *split.groups, *what, *part)
+            for split in self.splits
+            for what, part in [
+                *((("feature", name), part) for name, part in split.parts.items()),
+                *(((name, None), total) for name, total in split.totals.items()),
+            ]
+        ]
+        titles = ("attribute", "group", "against", "part", "feature", "value", "low", "high")
+        return as_columns(titles, rows)
+
+
+def gap_breakdown(
+    data: Any,
+    *,
+    groups: Any,
+    features: Sequence[str] | None = None,
+    decision: Any = None,
+    score: Any = None,
+    threshold: float | None = None,
+    value: Any = None,
+    label: Any = None,
+    between: Sequence[Any] | None = None,
+    **options: Unpack[Options],
+) -> Breakdown:
+    """Split a gap into the part that goes with each feature, and the part that goes with none.
+
+    The gap is in the decision, or else in the score, the value or the label.
+
+    Args:
+        features: The columns to account for. By default, all without another role.
+        between: The two groups to compare. By default, the pair whose gap is best supported.
+
+    The other options are those of `audit`.
+
+    >>> loans = {"sex": ["f"] * 40 + ["m"] * 40, "asked": [9] * 30 + [1] * 40 + [9] * 10}
+    >>> loans["approved"] = [asked < 5 for asked in loans["asked"]]
+    >>> split = gap_breakdown(loans, groups="sex", decision="approved").splits[0]
+    >>> split.groups, round(split.gap.value, 2), round(split.parts["asked"].value, 2)
+    (('m', 'f'), 0.5, 0.5)
+    """
+    return of_people(People.read(locals()))
+
+
+def of_people(people: People) -> Breakdown:
+    people.need("groups", "features")
+    if "between" in people.given and len(people.groups) > 1:
+        raise InputError("between names two groups of one attribute. Give one --group with it.")
+    figure = output(people)
+    audit = people.judge(
+        "gap",
+        [figure.measure],
+        lambda view: people.mean(view.grouping, figure.values, figure.measure.percent),
+        figure.scales,
+    )
+    splits = [_split(people, figure, c) for c in audit.comparisons if len(c.attributes) == 1]
+    return Breakdown(measure=figure.measure, splits=tuple(splits), **people.provenance())
+
+
+def _pair(comparison: Comparison, measure: Measure, between: Any) -> tuple[int, int]:
+    if between is None:
+        lead = comparison.gap(measure).lead
+        if lead is None:
+            raise InputError(f"{quote(comparison.title)} needs two groups for there to be a gap.")
+        return lead
+    known = {fold(name): at for at, (name,) in enumerate(comparison.groups) if name}
+    typed = [spell(name) or "" for name in ([between] if isinstance(between, str) else between)]
+    for name in typed:
+        if fold(name) not in known:
+            spelled = (str(comparison.groups[at][0]) for at in known.values())
+            raise unknown(f"Column {quote(comparison.title)} has no group", name, spelled)
+    if len(typed) != 2 or fold(typed[0]) == fold(typed[1]):
+        raise InputError('between must name two different groups, as in between=["m", "f"].')
+    return known[fold(typed[0])], known[fold(typed[1])]
+
+
+def _split(people: People, figure: Figure, comparison: Comparison) -> Split:
+    pair = _pair(comparison, figure.measure, people.given.get("between"))
+    index = people.counts.grouped(comparison.attributes).index
+    weight = people.counts.weight
+    rows = np.flatnonzero(np.isin(index, pair) & ~np.isnan(figure.values) & (weight > 0))
+    first = index[rows] == pair[0]
+    sizes = int(first.sum()), int((~first).sum())
+    names = group_name(comparison, pair[0]), group_name(comparison, pair[1])
+    if min(sizes) < FEWEST_PEOPLE:
+        raise InputError(
+            f"The {names[int(np.argmin(sizes))]} group has {min(sizes)} usable rows, and a "
+            f"breakdown needs {FEWEST_PEOPLE} in each. Merge small groups, or choose others."
+        )
+    features = people.other_features
+    sample = people.sample.only(features).take(rows)
+    bases = [oaxaca.basis(sample, name, min(sizes)) for name in features]
+    values, errors = oaxaca.decompose(bases, first, figure.values[rows], weight[rows])
+    margins = stdtrit(min(sizes) - 1, 0.5 + people.limits.confidence / 2) * errors
+    ends = np.array([values, values - margins, values + margins]).T.round(12) + 0.0
+    *parts, unexplained, explained, gap = (Interval(*three) for three in ends.tolist())
+    by_size = sorted(zip(features, parts, strict=True), key=lambda entry: -abs(entry[1].value))
+    return Split(comparison.title, names, sizes, gap, dict(by_size), explained, unexplained)

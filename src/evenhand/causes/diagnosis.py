@@ -1,0 +1,154 @@
+"""`diagnose`: every check that the columns allow, in one report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
+
+from evenhand.audits.causal import effects
+from evenhand.audits.evidence import Evidence
+from evenhand.audits.individuals import consistency, lipschitz
+from evenhand.audits.people import Options, People
+from evenhand.causes import breakdown, human, slices
+from evenhand.causes.result import Diagnosis, Inquiry
+from evenhand.causes.sources import SOURCES
+from evenhand.errors import InputError
+from evenhand.progress import working
+from evenhand.tables.sample import Sample
+
+#: Enough people to measure consistency to within a point or two.
+_MEASURED = 3000
+
+
+def diagnose(
+    data: Any = None,
+    *,
+    groups: Any,
+    label: Any = None,
+    decision: Any = None,
+    score: Any = None,
+    threshold: float | None = None,
+    features: Sequence[str] | None = None,
+    population: Any = None,
+    population_size: str | None = None,
+    train: Any = None,
+    final: str | None = None,
+    period: str | None = None,
+    since: Any = None,
+    proxy_limit: float | None = None,
+    model: Any = None,
+    graph: Mapping[Any, Any] | None = None,
+    examples: int = 0,
+    id: str | None = None,
+    random_state: int | None = None,
+    **options: Unpack[Options],
+) -> Diagnosis:
+    """Look for each of the seven sources of bias, and say what any that is left out would need.
+
+    Args:
+        features: The columns that the model sees. By default, all without another role.
+        population: Each group's size among those whom the model will serve: see `representation`.
+        train: The training set, if `data` is the test set. Only its groups are read.
+        final: The column of the final decision, after people reviewed the model's.
+        period: A column of dates or periods. The later period starts at `since`.
+        proxy_limit: How strong a proxy may be: see `proxies`.
+        model: The fitted model or a function, for `flip_test`.
+        graph: Each column's parents, for `counterfactual`.
+        examples: How many individuals to list in each check of them. None are by default.
+
+    The other options are those of `audit`.
+
+    >>> loans = {"sex": ["f", "m"] * 200, "repaid": [0, 1, 1, 1] * 100}
+    >>> diagnose(loans, groups="sex", label="repaid").found
+    ['historical']
+    """
+    people = People.read(locals(), positive=human.split_positive(options, final)[1])
+    people.need("groups", *filter(people.has, ("label", "decision")))
+    _check_companions(people)
+    allowed = [check for source in SOURCES for check in source.checks if check.allowed(people)]
+    shared = replace(people, shared_by=max(len(allowed), 1))
+    looks = _closer_looks(people, data)
+
+    notes = list(people.notes)
+    with working("Diagnosing", len(allowed) + len(looks)) as step:
+
+        def attempt(name: str, run: Callable[[], Evidence], asked_for: bool) -> Evidence | None:
+            """A check that the user did not ask for by name may not stop the others."""
+            try:
+                result = run()
+            except InputError as error:
+                if asked_for:
+                    raise
+                notes.append(f"The check of {name} was left out. {error}".replace("\n", " "))
+                return None
+            finally:
+                step()
+            notes.extend(result.notes)
+            return result
+
+        inquiries = []
+        for source in SOURCES:
+            made = [
+                attempt(check.name, partial(check.run, shared), "features" not in check.needs)
+                for check in source.checks
+                if check in allowed
+            ]
+            inquiries.append(Inquiry(source, tuple(filter(None, made)), None in made))
+        closer = [attempt(name, run, asked_for) for name, (run, asked_for) in looks.items()]
+
+    provenance = people.provenance() | {"notes": tuple(dict.fromkeys(notes))}
+    return Diagnosis(
+        inquiries=tuple(inquiries), closer_looks=tuple(filter(None, closer)), **provenance
+    )
+
+
+def _check_companions(people: People) -> None:
+    """Refuse an option that would silently do nothing."""
+    companions = {
+        "graph": "model",
+        "since": "period",
+        "population_size": "population",
+    }
+    for option, needed in companions.items():
+        if option in people.given and needed not in people.given:
+            raise InputError(f"--{option.replace('_', '-')} needs --{needed}. Add it.")
+    if people.has("final"):
+        people.need("decision")
+
+
+def _closer_looks(people: People, data: Any) -> dict[str, tuple[Callable[[], Evidence], bool]]:
+    """The other analyses that can be run, and whether the user asked for each."""
+    given, looks = people.given, {}
+    has_output = people.has("decision") or people.has("score")
+    sampled = replace(people, given={**given, "most_rows": _MEASURED})
+    if people.has("features") and (has_output or people.has("label")):
+        looks["the gap's breakdown"] = partial(breakdown.of_people, people)
+    if people.has("features") and has_output:
+        searched = [*people.groups, *people.other_features]
+        looks["slices"] = partial(slices.of_people, people, searched, people.counts.plan.bins)
+        looks["consistency"] = partial(consistency.of_people, sampled)
+    # The default constant means something only for chances.
+    if (
+        people.has("features")
+        and people.has("score")
+        and (abs(people.values("score") - 0.5) <= 0.5).all()
+    ):
+        looks["Lipschitz violations"] = partial(lipschitz.of_people, sampled)
+    found = {name: (run, False) for name, run in looks.items()}
+    if "model" not in given:
+        return found
+
+    # The model gets the caller's own kind of frame, and so the types that it was fitted on.
+    rows = data if Sample.is_frame(data) else people.rows.frame
+    shared = ("threshold", "bins", "reference", "confidence", "examples", "id", "random_state")
+    settings = {name: given[name] for name in shared if name in given} | {
+        "groups": list(people.groups)
+    }
+    found["flips"] = partial(effects.flip_test, given["model"], rows, **settings), True
+    if "graph" in given:
+        settings |= {name: given[name] for name in ("graph", "tolerance") if name in given}
+        found["counterfactuals"] = (
+            partial(effects.counterfactual, given["model"], rows, **settings),
+            True,
+        )
+    return found

@@ -1,0 +1,45 @@
+"""Historical bias: gaps in the labels themselves, before any model is trained."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Unpack
+
+from evenhand.audits.evidence import GroupGaps
+from evenhand.audits.people import Options, People, rates_of
+from evenhand.measure.criteria import Verdict
+from evenhand.measure.rates import BASE_RATE
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LabelGaps(GroupGaps):
+    """Each group's share of positive labels."""
+
+    kind: ClassVar[str] = "label_gaps"
+    title: ClassVar[str] = "Gaps in the labels"
+    headlines: ClassVar[Mapping[Verdict, str]] = {
+        Verdict.FAIL: "The labels themselves differ by group, beyond the limits.",
+        Verdict.INCONCLUSIVE: "This data cannot settle whether the labels differ by too much.",
+        Verdict.PASS: "Differences in the labels are within the limits.",
+    }
+    caution: ClassVar[str] = (
+        "A model that learns these labels learns any gap in them. The data cannot say whether a "
+        "gap comes from past treatment, from how outcomes were recorded, or from something else."
+    )
+
+
+def label_gaps(
+    data: Any = None, *, groups: Any, label: Any, **options: Unpack[Options]
+) -> LabelGaps:
+    """Compare the groups' outcomes, with no model involved. The options are those of `audit`.
+
+    >>> result = label_gaps(groups=["a"] * 100 + ["b"] * 100, label=[1] * 130 + [0] * 70)
+    >>> print(result.verdict)
+    fail
+    """
+    return of_people(People.read(locals()))
+
+
+def of_people(people: People) -> LabelGaps:
+    people.need("groups", "label")
+    audit = people.judge("outcomes", [BASE_RATE], lambda view: rates_of(view, [BASE_RATE]))
+    return LabelGaps(audit=audit, **people.provenance())

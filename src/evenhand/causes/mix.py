@@ -1,0 +1,285 @@
+"""Each group's share of some rows, beside its share of a reference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from evenhand.audits.people import People
+from evenhand.causes import countries
+from evenhand.causes.population import Census
+from evenhand.errors import InputError, listing, plural, quote
+from evenhand.measure.arrays import Floats, finite, share
+from evenhand.measure.comparison import Comparison, Terms
+from evenhand.measure.counts import Group
+from evenhand.measure.criteria import Criterion, Verdict
+from evenhand.measure.estimates import Estimates
+from evenhand.measure.gaps import Interval
+from evenhand.measure.rates import Higher, Measure
+from evenhand.report import charts, figures
+from evenhand.report.blocks import Block, Finding, Grid, Row, Table
+from evenhand.tables.names import fold
+
+#: A share that is known exactly is treated as resting on this many people.
+_EXACT = 1e15
+_TOTALS = {("total",), ("all",), ("world",)}
+LINE = ("attribute", "group", "n", "share", "low", "high", "reference_share", "ratio", "verdict")
+
+
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """The comparison has a measure for each of `groups`, and two sides: ours and the reference."""
+
+    attributes: tuple[str, ...]
+    groups: tuple[Group, ...]
+    rows: Floats
+    comparison: Comparison
+    #: What to call the two sides.
+    sides: tuple[str, str]
+    #: Whether too large a share is a fault, as too small a one is.
+    either_way: bool
+    #: Each group's country code, if the groups are countries.
+    places: tuple[str | None, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, ours: Census, theirs: Census, sides: tuple[str, str], people: People, either_way: bool
+    ) -> Self:
+        names = [[str(group[0]) for group in census.groups] for census in (ours, theirs)]
+        mapped = len(ours.attributes) == 1 and countries.are_countries(ours.attributes[0], *names)
+        listed, notes = _listed(ours, theirs, mapped, sides)
+
+        def aligned(census: Census, amounts: Floats) -> Floats:
+            at = _positions(census.groups, listed, mapped)
+            return np.bincount(at, amounts, len(listed) + 1)[:-1].astype(float)
+
+        held, wanted = aligned(ours, ours.amounts), aligned(theirs, theirs.amounts)
+        if not (held @ wanted):
+            raise InputError(
+                f"No group of {listing(map(quote, ours.attributes))} is in both {sides[0]} "
+                f"({listing(map(quote, names[0]), most=3)}) and {sides[1]} "
+                f"({listing(map(quote, names[1]), most=3)}).\nSpell the groups alike in both."
+            )
+        value = np.array([held / held.sum(), wanted / wanted.sum()]).T
+        sizes = [(ours.size or _EXACT) * held.sum() / ours.amounts.sum(), theirs.size or _EXACT]
+        size = np.broadcast_to(sizes, value.shape)
+        measures = tuple(Measure(str(at), "", Higher.NEITHER, True) for at in range(len(listed)))
+        shared_by = people.shared_by * len(people.counts.plan.attribute_sets)
+        terms = Terms(measures, (Criterion("mix", "", measures),), people.limits, shared_by)
+        both = np.ones(2, dtype=bool)
+        comparison = Comparison(
+            terms,
+            ("side",),
+            ((sides[0],), (sides[1],)),
+            size[0],
+            Estimates(value, size, size),
+            both,
+        )
+        places = tuple(countries.code_of(str(group[0])) for group in listed) if mapped else ()
+        rows = aligned(ours, ours.rows)
+        return cls(ours.attributes, listed, rows, comparison, sides, either_way, places, notes)
+
+    @property
+    def title(self) -> str:
+        return " \N{MULTIPLICATION SIGN} ".join(self.attributes)
+
+    @property
+    def shares(self) -> Floats:
+        """Our share of each group, and the reference's."""
+        return self.comparison.estimates.value.T
+
+    @property
+    def ratios(self) -> Floats:
+        return share(*self.shares)
+
+    def name(self, group: int) -> str:
+        return " / ".join(map(str, self.groups[group]))
+
+    def positions(self, groups: Sequence[Group]) -> list[int]:
+        """Where each of `groups` is among ours. One that was left out is just past the end."""
+        return _positions(groups, self.groups, bool(self.places))
+
+    def figure(self, group: int, side: int = 0) -> Interval:
+        return Interval(*self.comparison.intervals[:, group, side].tolist())
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        verdicts = [gap.verdict for gap in self.comparison.contest.gaps]
+        if self.either_way:
+            return verdicts
+        tolerances, ratios = self.comparison.terms.bounds
+        least = np.maximum(self.shares[1] - tolerances, self.shares[1] * ratios)
+        enough, over = self.comparison.intervals[1, :, 0] >= least, self.shares[0] > self.shares[1]
+        return [
+            Verdict.PASS if ok else Verdict.INCONCLUSIVE if above else verdict
+            for verdict, ok, above in zip(verdicts, enough, over, strict=True)
+        ]
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The groups, with failures first, and among them those that lack the most."""
+        ours, theirs = self.shares
+        fails = np.array([verdict is Verdict.FAIL for verdict in self.verdicts])
+        return np.lexsort([np.where(fails, ours - theirs, -theirs), ~fails]).tolist()  # type: ignore[no-any-return]
+
+    @property
+    def absent(self) -> list[int]:
+        """The reference's groups that have no rows here, largest first."""
+        ours, theirs = self.shares
+        return [g for g in np.argsort(-theirs, kind="stable").tolist() if theirs[g] and not ours[g]]
+
+    def finding(self, label: str) -> Finding:
+        verdict, lead = Verdict.worst(self.verdicts), self.order[0]
+        here, there = self.sides
+        if verdict is Verdict.FAIL:
+            ours, theirs = map(figures.percent, self.shares[:, lead])
+            text = f"The {self.name(lead)} group is {ours} of {here}, against {theirs} of {there}."
+            others = [self.name(g) for g in self.order[1:] if self.verdicts[g] is Verdict.FAIL]
+            aside = f"Also beyond the limits: {listing(others, most=5)}." if others else ""
+        elif verdict is Verdict.PASS:
+            text, aside = f"Each group's share of {here} is near its share of {there}.", ""
+        else:
+            open_ = [self.name(g) for g in self.order if self.verdicts[g] is Verdict.INCONCLUSIVE]
+            text = f"No group's share of {here} is shown to be too far from that of {there}."
+            aside = f"Unsettled: {listing(open_, most=5)}."
+        if absent := self.absent:
+            text += (
+                f" Absent from {here}: {listing(map(self.name, absent), most=5)}, "
+                f"{figures.percent(self.shares[1, absent].sum())} of {there}."
+            )
+        return Finding(verdict, f"{label}, by {self.title}", text, aside)
+
+    def blocks(self, name: str, full: bool) -> list[Block]:
+        shown = self.order[: 40 if full else 10]
+        rows: list[Row] = [
+            [
+                self.name(group),
+                f"{self.rows[group]:,.0f}",
+                figures.cell(self.figure(group), True, not full),
+                figures.points(self.shares[1, group]),
+                f"{self.ratios[group]:.2f}" if self.shares[1, group] else figures.DASH,
+            ]
+            for group in shown
+        ]
+        caption = f"Shares of {listing(self.sides)}, in percent."
+        if more := len(self.groups) - len(shown):
+            caption += f" The JSON has {plural(more, 'more group')}."
+        table = Table([self.title, "n", "Share", "Reference", "Ratio"], rows, caption)
+        if not full:
+            return [table]
+        name = "_".join([name, *self.attributes])
+        title = f"Share of {self.sides[0]} minus share of {self.sides[1]}"
+        dots = [
+            charts.Dot(
+                self.name(group),
+                Interval(*np.subtract(self.figure(group), self.shares[1, group]).tolist()),
+                "worse" if self.verdicts[group] is Verdict.FAIL else "plain",
+            )
+            for group in shown[:20]
+        ]
+        blocks: list[Block] = [Grid([charts.dots(name, title, {self.title: dots}, True)]), table]
+        if self.places:
+            ratios = {
+                p: float(r) for p, r in zip(self.places, self.ratios, strict=True) if p and r == r
+            }
+            blocks.insert(
+                0, countries.world_map(f"{name}_map", f"Who is in {self.sides[0]}", ratios)
+            )
+        return blocks
+
+    def lines(self) -> list[tuple[Any, ...]]:
+        """Rows under the titles `LINE`."""
+        return [
+            (
+                self.title,
+                self.name(g),
+                int(self.rows[g]),
+                *self.figure(g),
+                *self._against(g).values(),
+            )
+            for g in self.order
+        ]
+
+    def _against(self, group: int) -> dict[str, Any]:
+        return {
+            "reference_share": float(self.shares[1, group]),
+            "ratio": finite(self.ratios[group]),
+            "verdict": self.verdicts[group].value,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        where = [dict(zip(self.attributes, group, strict=True)) for group in self.groups]
+        return {
+            "attributes": list(self.attributes),
+            "of": self.sides[0],
+            "against": self.sides[1],
+            "verdict": Verdict.worst(self.verdicts).value,
+            "absent": [where[group] for group in self.absent],
+            "groups": [
+                {"group": where[g], "n": int(self.rows[g]), "share": self.figure(g).to_dict()}
+                | self._against(g)
+                for g in self.order
+            ],
+        }
+
+
+def mixes(
+    ours: Sequence[Census],
+    theirs: Sequence[Census],
+    sides: tuple[str, str],
+    people: People,
+    either_way: bool = True,
+) -> tuple[Mix, ...]:
+    """A mix for each set of attributes that both sides have."""
+    return tuple(
+        Mix.of(own, other, sides, people, either_way)
+        for own in ours
+        for other in theirs
+        if own.attributes == other.attributes
+    )
+
+
+def _key(group: Group, mapped: bool) -> tuple[str, ...]:
+    """The same for every spelling of a group and, if they are `mapped`, of a country."""
+    return tuple((mapped and countries.code_of(name or "")) or fold(name or "") for name in group)
+
+
+def _positions(groups: Sequence[Group], listed: Sequence[Group], mapped: bool) -> list[int]:
+    position = {_key(group, mapped): at for at, group in enumerate(listed)}
+    return [position.get(_key(group, mapped), len(listed)) for group in groups]
+
+
+def _listed(
+    ours: Census,
+    theirs: Census,
+    mapped: bool,
+    sides: tuple[str, str],
+) -> tuple[tuple[Group, ...], tuple[str, ...]]:
+    """The groups to compare, under our names where we have them, and notes on the rest."""
+    own, other = (
+        {_key(group, mapped): group for group in reversed(c.groups)} for c in (ours, theirs)
+    )
+    # A table of sizes may leave a group out. Rows that lack it truly have none.
+    unlisted = [name for name in own if name not in other and theirs.size is None]
+    totals = [
+        name
+        for name, group in other.items()
+        if name not in own
+        and (name in _TOTALS or (mapped and not countries.code_of(str(group[0]))))
+    ]
+    everyone = other | own
+    reasons = {
+        f"Not listed in {sides[1]}, and so left out of the shares": unlisted,
+        f"Taken for totals or regions in {sides[1]}, and left out": totals,
+    }
+    spelled = {name: quote(" / ".join(map(str, group))) for name, group in everyone.items()}
+    notes = tuple(
+        f"{reason}: {listing(sorted(spelled[name] for name in names), most=4)}."
+        for reason, names in reasons.items()
+        if names
+    )
+    left_out = {*unlisted, *totals}
+    return tuple(group for name, group in reversed(everyone.items()) if name not in left_out), notes

@@ -1,0 +1,81 @@
+"""Representation bias: who is in the data, against who is in the population."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Unpack
+
+from evenhand.audits.evidence import Evidence, as_columns, ranked
+from evenhand.audits.people import Options, People
+from evenhand.causes import population as populations
+from evenhand.causes.mix import LINE, Mix, mixes
+from evenhand.measure.criteria import Verdict
+from evenhand.report.blocks import Block, Finding
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Representation(Evidence):
+    """Each group's share of the data, and of the population."""
+
+    kind: ClassVar[str] = "representation"
+    title: ClassVar[str] = "Representation"
+    headlines: ClassVar[Mapping[Verdict, str]] = {
+        Verdict.FAIL: "Some groups are under-represented, beyond the limits.",
+        Verdict.INCONCLUSIVE: "This data cannot settle whether every group is well represented.",
+        Verdict.PASS: "No group is under-represented beyond the limits.",
+    }
+    caution: ClassVar[str] = (
+        "The population should be those whom the model will serve. The intervals take each row "
+        "for a separate person."
+    )
+
+    mixes: tuple[Mix, ...]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return ranked([mix.finding(self.title) for mix in self.mixes])
+
+    def details(self, full: bool) -> list[Block]:
+        return [block for mix in self.mixes for block in mix.blocks(self.kind, full)]
+
+    def entries(self) -> dict[str, Any]:
+        return {"shares": [mix.to_dict() for mix in self.mixes]}
+
+    def columns(self) -> Mapping[str, Sequence[Any]]:
+        return as_columns(LINE, [line for mix in self.mixes for line in mix.lines()])
+
+
+def representation(
+    data: Any = None,
+    *,
+    groups: Any,
+    population: Any,
+    population_size: str | None = None,
+    **options: Unpack[Options],
+) -> Representation:
+    """Compare each group's share of the data with its share of a population.
+
+    Args:
+        population: Sizes or shares by group, like `{"f": 51, "m": 49}` or `{"sex": {...}}`; or a
+            file or frame with a row for each group, or for each person. Countries match by any
+            usual name or ISO code, and get a world map.
+        population_size: That table's column of sizes, where it is not plain.
+
+    The other options are those of `audit`.
+
+    >>> result = representation(groups=["m"] * 90 + ["f"] * 10, population={"f": 1, "m": 1})
+    >>> print(result.findings[0].text)
+    The f group is 10.0% of the data, against 50.0% of the population.
+    """
+    return of_people(People.read(locals()))
+
+
+def of_people(people: People) -> Representation:
+    """Where there is a training set, it is the one that must be representative."""
+    people.need("groups")
+    train = people.given.get("train")
+    ours = populations.censuses(people) if train is None else populations.of_rows(train, people)
+    theirs, notes = populations.of_population(people.given.get("population", {}), people)
+    sides = "the data" if train is None else "the training set", "the population"
+    found = mixes(ours, theirs, sides, people, either_way=False)
+    notes += [note for mix in found for note in mix.notes]
+    return Representation(mixes=found, **people.provenance(*notes))
