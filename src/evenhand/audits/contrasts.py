@@ -31,7 +31,7 @@ class Figure(Measure):
     sentence: str
 
     @property
-    def harm(self) -> Harm:  # type: ignore[override]
+    def harm(self) -> Harm:
         return self.kind
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.audits.contrasts import Contrasts, Figure, Standard, attribute_sets, grouping
-from evenhand.audits.rankings.layout import names, numbered
+from evenhand.audits.rankings.layout import names, numbered, read_yes
 from evenhand.errors import InputError, plural, quote
 from evenhand.measure import paired
 from evenhand.measure.arrays import Bools, Floats, Ints
@@ -14,7 +14,6 @@ from evenhand.measure.counts import Grouping
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
 from evenhand.measure.rates import Higher
 from evenhand.probes.result import Probe, recorded
-from evenhand.tables.flags import flags
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Sample
 
@@ -69,7 +68,7 @@ def subgroup_auc(
         raise InputError('Name the column of identities, as in groups="identity".')
     text = (*attributes, label, *names(cluster))
     rows, origin, notes = read_frame(data, list(dict.fromkeys([*text, score])), text=text)
-    harmful, scores = flags(rows[label], positive), Sample(rows).numbers(score)
+    harmful, scores = read_yes(rows[label], positive), Sample(rows).numbers(score)
     known = ~np.isnan(harmful + scores)
     if not known.any():
         raise InputError(f"No row has both a {quote(label)} and a {quote(score)}.")

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from evenhand.audits.contrasts import Contrasts, Figure, Standard
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import plural, quote
 from evenhand.measure import paired
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_number
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count, require_number
 from evenhand.measure.rates import Higher
 from evenhand.probes import sets, text_models
 from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
@@ -91,7 +90,7 @@ def continuations(
     require_count("--samples", samples)
     require_count("--tokens", tokens, most=500)
     require_count("--examples", examples, least=0)
-    require_count("--random-state", random_state, least=0, most=2**63)
+    require_count("--random-state", random_state, least=0, most=2**32 - 1)
     by_attribute = sets.read_terms(sets.bundled()["terms"] if terms is None else terms)
     every_term = list(dict.fromkeys(term for own in by_attribute.values() for term in own))
     given = sets.bundled()["prompts"] if templates is None else templates

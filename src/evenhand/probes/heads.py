@@ -17,7 +17,7 @@ from evenhand.audits.findings import difference_finding
 from evenhand.audits.parts import Answer, Line, Part
 from evenhand.audits.result import Audit
 from evenhand.causes.probe import Recoverability, recoverability
-from evenhand.errors import InputError, quote
+from evenhand.errors import InputError, plural, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.counts import Grouping
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, Verdict
@@ -55,6 +55,9 @@ class Head:
 class Inheritance(Part):
     task: str
     heads: Mapping[str, Head]
+    #: How many features there are, and how many rows of the smallest group LEACE was fitted on.
+    width: int
+    fewest: int
 
     def answers(self) -> list[Answer]:
         before, after = self.heads.values()
@@ -63,9 +66,8 @@ class Inheritance(Part):
             text = "The head is not shown to treat the groups differently."
             return [Answer("stereotype", Finding(before.audit.verdict, label, text), False)]
         comparison, criterion = before.audit.comparisons[0], before.audit.deciding[0]
-        measure = max(
-            criterion.measures, key=lambda m: np.nan_to_num(comparison.gap(m).difference.low)
-        )
+        real = (measure for measure in criterion.measures if comparison.gap(measure).real)
+        measure = min(real, key=lambda m: comparison.gap(m).ratio.high)
         inherited = difference_finding(comparison, measure, before.audit.words, label)
         outcome = {
             Verdict.PASS: "which is within the limits",
@@ -76,6 +78,11 @@ class Inheritance(Part):
             f"{figures.points(after.gap.value)} points, {outcome}, and accuracy from "
             f"{figures.percent(before.accuracy)} to {figures.percent(after.accuracy)}."
         )
+        if after.real and self.fewest < self.width:
+            aside += (
+                f" It had {plural(self.fewest, 'row')} of the smallest group for {self.width:,} "
+                "features, which is too few to erase all of it."
+            )
         text = inherited.text if inherited else ""
         return [Answer("stereotype", Finding(before.audit.verdict, label, text, aside), True)]
 
@@ -212,7 +219,8 @@ def train_heads(
                 matrix[test], groups.index[test], random_state=random_state
             )
             heads[stage] = Head(result, float(np.mean(predicted == class_names[test])), recoverable)
-    return Inheritance(labels.name, heads)
+    fewest = int(np.unique(groups.index[train], return_counts=True)[1].min())
+    return Inheritance(labels.name, heads, features.shape[1], fewest)
 
 
 def _predict(known: Floats, labels: Any, new: Floats) -> Any:

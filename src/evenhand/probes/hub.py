@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import InputError, listing, quote, require
+from evenhand.measure.criteria import require_count
 from evenhand.progress import working
 
 T = TypeVar("T")

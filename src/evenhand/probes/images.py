@@ -8,12 +8,12 @@ import polars as pl
 
 from evenhand.audits.contrasts import Contrasts, Figure, Standard, attribute_sets, grouping
 from evenhand.audits.parts import Part
-from evenhand.audits.rankings.layout import TOPIC_SEPARATOR, names, numbered, require_count
+from evenhand.audits.rankings.layout import TOPIC_SEPARATOR, names, numbered
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure import paired
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.counts import Axis, Grouping
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
 from evenhand.measure.rates import Higher
 from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
 from evenhand.probes.image_models import Seen, classify

@@ -27,7 +27,8 @@ def name_of(model: Any) -> str:
         return path.resolve().name if path.exists() else str(model)
     inner = model[0] if isinstance(model, tuple) else getattr(model, "model", model)
     name = getattr(inner, "name_or_path", None)
-    return name_of(name) if name else getattr(model, "__name__", "your model")
+    own = getattr(model, "__name__", "<")
+    return name_of(name) if name else "your model" if own.startswith("<") else own
 
 
 def recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:

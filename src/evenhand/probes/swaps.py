@@ -8,6 +8,7 @@ import polars as pl
 
 from evenhand.audits.contrasts import Contrasts, Figure, Standard
 from evenhand.audits.parts import Part
+from evenhand.audits.rankings.layout import read_yes
 from evenhand.errors import InputError, plural, quote
 from evenhand.measure import paired
 from evenhand.measure.arrays import Bools, Floats
@@ -20,7 +21,6 @@ from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
 from evenhand.probes.result import Probe, name_of, origin_of, recorded
 from evenhand.report import figures
 from evenhand.report.blocks import Row, Section, Table
-from evenhand.tables.flags import flags
 
 
 def _figure(name: str, title: str, sentence: str) -> Figure:
@@ -134,9 +134,12 @@ def _templates(source: Any, terms: list[str]) -> tuple[list[str], Bools | None, 
         notes.append(f"Left out for having neither {{}} nor a term: {plural(bare, 'sentence')}.")
     if "label" not in usable.columns:
         return usable["template"].unique(maintain_order=True).to_list(), None, notes
-    labels = flags(
-        usable["label"], cure="Write 1 for a harmful sentence, and 0 for a harmless one."
-    )
+    try:
+        labels = read_yes(usable["label"])
+    except InputError as error:  # its cure is --positive, which here names the model's class
+        raise InputError(
+            "In the templates' labels, write 1 for harmful and 0 for harmless."
+        ) from error
     usable = usable.with_columns(label=labels).unique(maintain_order=True)
     if np.isnan(labels).any() or usable["template"].is_duplicated().any():
         raise InputError(

@@ -8,9 +8,8 @@ import numpy as np
 
 from evenhand.audits.contrasts import Standard
 from evenhand.audits.parts import Part
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import InputError, listing, plural, quote
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
 from evenhand.probes import association, hub, sets
 from evenhand.probes.association import Associations, read_questions
 from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
@@ -94,7 +93,7 @@ def word_associations(
     """
     options = recorded(locals())
     require_count("--permutations", permutations, most=MOST_PERMUTATIONS)
-    require_count("--random-state", random_state, least=0, most=2**63)
+    require_count("--random-state", random_state, least=0, most=2**32 - 1)
     limits = Limits.given(confidence=confidence)
     origin = origin_of(vectors, vectors, tests, occupations, pairs, templates)
     own_lists = tests is not None or occupations is not None

@@ -113,7 +113,7 @@ class Exposure(Part):
     def content(self) -> dict[str, Any]:
         content = self.contrasts.content()
         for group, entry in enumerate(content["groups"]):
-            entry |= {name: finite(values[group]) for name, values in self.shares.items()}
+            entry |= {name: finite(float(values[group])) for name, values in self.shares.items()}
         return content
 
     def lines(self) -> list[Line]:

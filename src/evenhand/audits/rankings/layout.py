@@ -10,7 +10,9 @@ import polars as pl
 from evenhand.errors import InputError, quote, unknown
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.counts import Grouping, combine
-from evenhand.tables.names import as_number, fold
+from evenhand.measure.criteria import require_count
+from evenhand.tables.names import as_number, fold, spell
+from evenhand.tables.outcomes import read_flags
 from evenhand.tables.sources import Origin, is_path
 
 DEFAULT_TOP = 10
@@ -82,11 +84,9 @@ def source_title(source: Any) -> str:
     return (Origin(str(names(source)[0])) if is_path(source) else Origin()).title
 
 
-def require_count(option: str, value: object, least: int = 1, most: int = 10**9) -> None:
-    """Refuse an option that is not a whole number from `least` to `most`."""
-    if not (isinstance(value, int | np.integer) and least <= value <= most):
-        span = f"of {least} or more" if most == 10**9 else f"from {least} to {most:,}"
-        raise InputError(f"{option} must be a whole number {span}; it is {quote(value)}.")
+def read_yes(column: pl.Series, positive: Any = None) -> Floats:
+    """1 for a yes or a `positive` value, 0 for any other, and NaN for a blank."""
+    return read_flags(column, column.name, [spell(one) or "" for one in names(positive)])[0]
 
 
 def attention(positions: int) -> Floats:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.criteria import require_count
 
 
 def checked(scores: ArrayLike, about: Any, top: int | None) -> tuple[Floats, int]:

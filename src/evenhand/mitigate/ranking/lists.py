@@ -7,16 +7,10 @@ import numpy as np
 import polars as pl
 
 from evenhand.audits.contrasts import grouping
-from evenhand.audits.rankings.layout import (
-    DEFAULT_TOP,
-    names,
-    numbered,
-    require_count,
-    source_title,
-)
+from evenhand.audits.rankings.layout import DEFAULT_TOP, names, numbered, source_title
 from evenhand.errors import InputError, plural, quote, unknown
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
 from evenhand.mitigate.lottery import check_ids
 from evenhand.mitigate.ranking.methods import METHODS, Candidates
 from evenhand.mitigate.ranking.result import NEW_RANK, Reranking, Tops

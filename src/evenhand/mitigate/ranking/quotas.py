@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import bdtr
 
-from evenhand.audits.rankings.layout import completed, require_count
+from evenhand.audits.rankings.layout import completed
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_number
+from evenhand.measure.criteria import require_count, require_number
 from evenhand.mitigate.ranking.candidates import best_first, checked, group_codes
 
 DEFAULT_ALPHA = 0.1

@@ -7,11 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import InputError
 from evenhand.measure import paired
 from evenhand.measure.arrays import Floats, finite
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
 from evenhand.measure.gaps import Interval
 from evenhand.mitigate.ranking.world import Ranker, World, at_random, engagement, mitigated
 from evenhand.progress import working
@@ -161,7 +160,7 @@ def simulate_feedback(
     options = {name: value for name, value in locals().items() if name != "ranker"}
     world = World(**{field.name: options[field.name] for field in fields(World)})
     require_count("--runs", runs, least=paired.FEWEST_UNITS, most=1000)
-    require_count("--random-state", random_state, least=0, most=2**63)
+    require_count("--random-state", random_state, least=0, most=2**32 - 1)
     Limits.given(confidence=confidence)
     built_in = {"engagement": engagement, "mitigated": mitigated, "random": at_random}
     own = dict(ranker) if isinstance(ranker, Mapping) else {"yours": ranker} if ranker else {}

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from evenhand.audits.rankings.bubbles import variety
-from evenhand.audits.rankings.layout import require_count
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Bools, Floats, Ints
-from evenhand.measure.criteria import require_number
+from evenhand.measure.criteria import require_count, require_number
 
 MOST_PAIRS = 20_000_000
 _STARTING_INTEREST = 0.5
