@@ -7,7 +7,7 @@ import json
 import sys
 
 from benchmarks.experiments.promise import acs_scores
-from benchmarks.harness import WORK, in_peer
+from benchmarks.speed.thresholds import error_parity
 from evenhand.mitigate import GroupThresholds
 
 CRITERIA = {
@@ -18,12 +18,8 @@ CRITERIA = {
 }
 
 rows = acs_scores().head(50_000)
-WORK.mkdir(exist_ok=True)
-rows.write_parquet(WORK / "scored.parquet")
 grid = [(name, tolerance) for name in CRITERIA for tolerance in (0, 0.01, 0.02, 0.05, 0.1, 0.2)]
-theirs = in_peer(
-    "error-parity", WORK / "scored.parquet", json.dumps([(CRITERIA[n], t) for n, t in grid])
-)
+theirs = error_parity(rows, json.dumps([(CRITERIA[n], t) for n, t in grid]))
 differences = []
 for (name, tolerance), error in zip(grid, theirs, strict=True):
     rule = GroupThresholds(

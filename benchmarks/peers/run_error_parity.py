@@ -1,24 +1,23 @@
-"""Fit error-parity to a Parquet file, for its time and for its optimum at each given setting."""
+"""Fit error-parity to a NumPy archive, for its time and for its optimum at each given setting."""
 
 import json
 import sys
 
-import pandas as pd
+import numpy as np
 from error_parity import RelaxedThresholdOptimizer
 
 from benchmarks.clock import best
 
-rows = pd.read_parquet(sys.argv[1])
-scores, y, group = rows[["score"]].to_numpy(), rows["y"].to_numpy(), pd.factorize(rows["group"])[0]
+rows = np.load(sys.argv[1])
+scores, y, group = rows["scores"], rows["y"], rows["group"]
 
 
 def fit(constraint="equalized_odds", tolerance=0.05):
-    options = (
-        {"constraint": constraint, "tolerance": tolerance, "max_roc_ticks": None}
-        if sys.argv[2:]
-        else {"tolerance": tolerance}
+    # Its default thins the ROC curves, which is quicker but no longer exact.
+    exact = {"max_roc_ticks": len(y)} if sys.argv[2:] else {}
+    optimizer = RelaxedThresholdOptimizer(
+        predictor=lambda X: X[:, 0], constraint=constraint, tolerance=tolerance, **exact
     )
-    optimizer = RelaxedThresholdOptimizer(predictor=lambda X: X[:, 0], **options)
     return optimizer.fit(scores, y, group=group)
 
 

@@ -26,6 +26,13 @@ class Scores(ClassifierMixin, BaseEstimator):
         return X[:, 0]
 
 
+def error_parity(rows, *arguments):
+    WORK.mkdir(exist_ok=True)
+    group = np.unique(rows["group"], return_inverse=True)[1]
+    np.savez(WORK / "scored.npz", scores=rows[["score"]].to_numpy(), y=rows["y"], group=group)
+    return in_peer("error-parity", WORK / "scored.npz", *arguments)
+
+
 def million():
     # Scores differ in quality between the groups, so equalized odds needs its lottery.
     return synthetic(
@@ -44,9 +51,7 @@ def fitting():
     from fairlearn.postprocessing import ThresholdOptimizer
 
     rows = million()
-    WORK.mkdir(exist_ok=True)
-    rows.write_parquet(WORK / "scored.parquet")
-    peer = in_peer("error-parity", WORK / "scored.parquet")
+    peer = error_parity(rows)
     scores, y, group = rows[["score"]].to_numpy(), rows["y"].to_numpy(), rows["group"].to_numpy()
     theirs = ThresholdOptimizer(
         estimator=Scores().fit(scores, y), constraints="equalized_odds", prefit=True

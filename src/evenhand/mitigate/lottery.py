@@ -21,6 +21,7 @@ Hashes = NDArray[np.uint64]
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _EXACT = 2**53
+_FEW_ROWS = 100
 _BLANK = 0x7FF8000000000000
 #: How far shared tickets may shake a group's rate, beyond what any lottery does.
 _MOST_EXTRA_NOISE = 0.005
@@ -36,13 +37,14 @@ def tickets(
     size = len(sample) if rows is None else len(rows)
     state = _mix(np.full(size, (random_state or 0) % 2**64, dtype=np.uint64))
     for column in columns:
-        values = sample.series(column)
-        state = _mix(state ^ _hashes(values if rows is None else values.gather(rows)))
+        state = _mix(state ^ _hashes(sample, column, slice(None) if rows is None else rows))
     return (state >> np.uint64(11)) / _EXACT
 
 
 def check_ids(sample: Sample, column: str) -> None:
     """Refuse blank ids, whose owners would all share one ticket."""
+    if (numbers := sample.plain_array(column)) is not None and not np.isnan(numbers).any():
+        return
     values = sample.series(column)
     blank = values.null_count()
     if values.dtype.is_float():
@@ -81,16 +83,22 @@ def _mix(state: Hashes) -> Hashes:
     return state ^ (state >> np.uint64(31))
 
 
-def _hashes(values: pl.Series) -> Hashes:
+def _hashes(sample: Sample, column: str, rows: Ints | slice) -> Hashes:
     """The same for 12, 12.0 and "12", so that a file and a frame give one answer."""
-    if values.dtype == pl.Float32:
-        values = values.cast(pl.String)
-    if values.dtype.is_numeric() or values.dtype == pl.String:
-        numbers = values.cast(pl.Float64, strict=False).fill_nan(None)
-        array = numbers.to_numpy() + 0.0  # -0.0 becomes 0.0
-        if numbers.null_count() == values.null_count() and not (np.abs(array) >= _EXACT).any():
-            return np.where(np.isnan(array), np.uint64(_BLANK), array.view(np.uint64))
-    axis = axis_of(values)
+    numbers = sample.plain_array(column)
+    if numbers is not None:
+        numbers = numbers[rows]
+    else:
+        values = sample.series(column)[rows]
+        if values.dtype == pl.Float32:
+            values = values.cast(pl.String)
+        if len(values) > _FEW_ROWS and (values.dtype.is_numeric() or values.dtype == pl.String):
+            cast = values.cast(pl.Float64, strict=False)
+            numbers = cast.to_numpy() if cast.null_count() == values.null_count() else None
+    if numbers is not None and not (np.abs(numbers) >= _EXACT).any():
+        floats = numbers + 0.0  # which also turns -0.0 into 0.0
+        return np.where(floats != floats, np.uint64(_BLANK), floats.view(np.uint64))
+    axis = axis_of(sample.series(column)[rows])
     return np.array([_hash(name) for name in axis.names], dtype=np.uint64)[axis.codes]
 
 

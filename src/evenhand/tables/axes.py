@@ -36,7 +36,8 @@ def _numbered(values: pl.Series) -> tuple[list[object], Ints]:
         low, high = int(numbers.min()), int(numbers.max())
         if low >= 0 and high < len(numbers):
             present = np.bincount(numbers.astype(np.intp, copy=False)) > 0
-            return [*np.flatnonzero(present).tolist()], (np.cumsum(present) - 1)[numbers]
+            codes = numbers if present.all() else (np.cumsum(present) - 1)[numbers]
+            return [*np.flatnonzero(present).tolist()], codes.astype(np.intp, copy=False)
     if values.dtype == pl.String:
         # The first rows usually hold every name, which saves a pass over the rest.
         for sample in (values.head(10_000), values):

@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from narwhals.dependencies import is_pandas_dataframe
+from numpy.typing import NDArray
 
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Bools, Floats, Ints
@@ -88,17 +89,21 @@ class Sample:
 
     def axis(self, column: str | int) -> Axis:
         """A column's distinct values as text, and a code for each row."""
+        if len(self) <= _FEW_ROWS and (numbers := self.plain_array(column)) is not None:
+            return axis_of_list(numbers.tolist())
+        return axis_of(self.series(column))
+
+    def plain_array(self, column: str | int) -> NDArray[Any] | None:
+        """A column that NumPy holds as 64-bit numbers already, and otherwise None."""
         native = self._native_column(column)
-        if len(native) <= _FEW_ROWS and isinstance(native, np.ndarray) and native.dtype in _PLAIN:
-            return axis_of_list(native.tolist())
-        return axis_of(to_series(native, str(column)))
+        dtype = getattr(native, "dtype", None)
+        return np.asarray(native) if isinstance(dtype, np.dtype) and dtype in _PLAIN else None
 
     def numbers(self, column: str | int) -> Floats:
         """A column as floats, with NaN for a blank. Numbers written as text are read."""
-        native = self._native_column(column)
-        if isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind in "biuf":
-            return np.asarray(native, dtype=float)
-        values = to_series(native, str(column))
+        if (numbers := self.plain_array(column)) is not None:
+            return numbers.astype(float, copy=False)
+        values = self.series(column)
         if values.dtype.is_numeric() or values.dtype == pl.Boolean:
             return values.cast(pl.Float64).to_numpy()
         name = self.name(column)
@@ -160,12 +165,15 @@ class Grouper:
             return cls((), {}, ((),)), np.zeros(len(sample), dtype=np.intp)
         edges = band_edges(bins, columns)
         axes = {name: _axis(sample, name, edges.get(name)) for name in columns}
-        nothing = Axis((None,), np.zeros(len(sample), dtype=np.intp))
-        plan = Plan(columns, decision="", bins=edges)
-        rows = Counts(plan, axes, nothing, nothing, {"rows": np.ones(len(sample))})
-        cell, first = rows.combinations(columns)
-        cells = rows.take(first)
-        cells.sums["rows"] = np.bincount(cell).astype(float)
+        cell, first = combine([axis.codes for axis in axes.values()])
+        nothing = Axis((None,), np.zeros(len(first), dtype=np.intp))
+        cells = Counts(
+            Plan(columns, decision="", bins=edges),
+            {name: axis.take(first) for name, axis in axes.items()},
+            nothing,
+            nothing,
+            {"rows": np.bincount(cell).astype(float)},
+        )
         group_names.check_size(cells)
         for name in columns:
             tidy = group_names.tidy_names(cells, name, cells.attributes[name], edges.get(name, ()))

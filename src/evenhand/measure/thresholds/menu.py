@@ -63,7 +63,7 @@ def rank(
         counted = np.flatnonzero(people * each)
         counted = counted[np.argsort(own[counted])]
         below = np.append(0, np.cumsum((people * each)[counted]))
-        ranked.append(Ranked(own[counted], below, people[counted].sum(), people @ each**2))
+        ranked.append(Ranked(own[counted], below, people[counted].sum(), float(people @ each**2)))
     return list(zip(ranked[::2], ranked[1::2], strict=True))
 
 
@@ -140,7 +140,7 @@ class Menu:
             ratios = np.nan_to_num(share(sides, np.array([[tp[0]], [fp[0]]] * 2)))
             per_weight.append(np.vstack([ratios, np.zeros((2, 2))]))
         columns = (np.concatenate(column) for column in zip(*parts, strict=True))
-        return cls(*columns, *np.array(per_weight).transpose(2, 0, 1))  # type: ignore[arg-type]
+        return cls(*columns, *np.array(per_weight).transpose(2, 0, 1))
 
     @classmethod
     def of_confusions(cls, thresholds: Floats, tables: Sequence[Confusion], today: int) -> Self:

@@ -108,7 +108,7 @@ class Problem:
     def guarded(self) -> Floats:
         """For each guarded rate, how much better than today each offer is."""
         gain = self.value - self.value[:, self.menu.today][:, self.menu.group]
-        return np.array(self.guard or [0] * len(self.rates))[:, None] * gain
+        return np.asarray(np.array(self.guard or [0] * len(self.rates))[:, None] * gain)
 
     def outcome(self, mix: Floats) -> tuple[Floats, Floats]:
         """Each group's rates under a mix, and their standard errors. NaN where not bound."""

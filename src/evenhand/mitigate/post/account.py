@@ -79,7 +79,8 @@ class Account:
         if nearly_constant(problem, self.mix):
             return (
                 "This rule gives nearly everyone the same chance "
-                f"({percent(self.mix @ problem.menu.selected)}), so it meets the limits only by "
+                f"({percent(float(self.mix @ problem.menu.selected))}), so it meets the limits "
+                "only by "
                 "ignoring the scores."
             )
         if missing := np.flatnonzero(problem.compared & ~problem.bound.all(axis=0)).tolist():
@@ -142,7 +143,7 @@ class Account:
         if paid > 5e-4:
             lower = listing(
                 f"{o['more_rows']:,} more rows in {o['in']} would make it about "
-                f"{distance(max(o['price'], 0), True)}"  # type: ignore[call-overload]
+                f"{distance(max(o['price'], 0), True)}"
                 for o in options
             )
             remarks.append(

@@ -57,7 +57,7 @@ class PostProcessor(Classifier):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments under their own names, as scikit-learn needs."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         parameters: dict[str, Any] = super().get_params(deep)
