@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from evenhand.errors import InputError, listing, nearest, quote, require, unknown
 from evenhand.measure.arrays import Ints
+from evenhand.progress import working
 from evenhand.tables import files
+from evenhand.tables.frames import to_series
 from evenhand.tables.sample import Sample
 from evenhand.tables.sources import Origin
-from evenhand.tables.vectors import file_origin
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -62,6 +64,15 @@ class Images:
             raise unknown("The images have no column", name, self.columns.columns)
         return self.columns[name]
 
+    def with_columns(self, **columns: Any) -> "Images":
+        """The same images with more known of each, as in `with_columns(race=races)`."""
+        for name, values in columns.items():
+            if len(values) != len(self):
+                raise InputError(f"{name} has {len(values):,} values for {len(self):,} images.")
+        added = [to_series(values, name).alias(name) for name, values in columns.items()]
+        kept = [series for series in self.columns if series.name not in columns]
+        return replace(self, columns=pl.DataFrame([*kept, *added]))
+
     def open(self, position: int) -> "Image":
         """One image at its own size, upright and in RGB, as a Pillow image."""
         row = int(self.rows[position])
@@ -70,7 +81,7 @@ class Images:
     def take(self, positions: ArrayLike) -> Pixels:
         """Some images as one array of shape (n, height, width, 3)."""
         at = np.asarray(positions, dtype=np.intp)
-        if isinstance(self.items, np.ndarray) and self.items.shape[1:3] == self.size:
+        if self._ready:
             return _rgb(self.items[self.rows[at]])
         require("PIL", "torch")
         from PIL import ImageOps
@@ -85,6 +96,24 @@ class Images:
         """Every image, in order, so many at a time."""
         for start in range(0, len(self), size):
             yield self.take(np.arange(start, min(start + size, len(self))))
+
+    def decoded(self) -> "Images":
+        """The same images, decoded once into a scratch file, for work that reads them often."""
+        if self._ready:
+            return self
+        with TemporaryFile() as file:
+            with working("Reading images", -(-len(self) // 64)) as batch_done:
+                for batch in self.batches(64):
+                    file.write(batch.tobytes())
+                    batch_done()
+            file.flush()
+            pixels = np.memmap(file, np.uint8, "r", shape=(len(self), *self.size, 3))
+        # The file has no name, and its space is freed when the mapping is.
+        return replace(self, items=np.asarray(pixels), rows=np.arange(len(self)))
+
+    @property
+    def _ready(self) -> bool:
+        return isinstance(self.items, np.ndarray) and self.items.shape[1:3] == self.size
 
 
 def read_images(
@@ -137,7 +166,7 @@ def _from_path(path: Path, column: str | None) -> tuple[Any, pl.DataFrame, Origi
         raise InputError(f"There is no file or folder {path}.{nearest(path.name, beside[:5000])}")
     if path.is_dir():
         return _from_folder(path)
-    origin = file_origin(str(path), path)
+    origin = Origin.of_files(str(path), [path])
     try:
         if files.is_parquet(path):
             return *_from_frame(pl.read_parquet(path, glob=False), column, str(path)), origin

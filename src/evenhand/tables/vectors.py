@@ -19,7 +19,7 @@ from evenhand.errors import InputError, listing, nearest, plural, quote
 from evenhand.progress import working
 from evenhand.storage import PathLike, replacing
 from evenhand.tables import files, text
-from evenhand.tables.sources import Origin, _stamps
+from evenhand.tables.sources import Origin
 
 Matrix = NDArray[np.float32]
 
@@ -28,6 +28,7 @@ _FORMATS = "Give word2vec (text or binary), GloVe or npz vectors."
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,12})\s*\n")
 # Raw floats soon hold a control byte, and text has none but tabs and line ends.
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_NUMBER = re.compile(r"-?[\d.]{0,20}\d(e[-+]?\d+)?")
 _LONGEST_WORD = 2**12
 _LINES_AT_ONCE = 5_000
 
@@ -151,12 +152,7 @@ def _read_file(source: PathLike, limit: int | None) -> Vectors:
             raise InputError(f"{source} is damaged ({error}). Fetch it again.") from error
         except OSError as error:
             raise InputError(f"Cannot read {source}: {error.strerror}.") from error
-        return Vectors(words, matrix, file_origin(name, path))
-
-
-def file_origin(name: str, path: Path) -> Origin:
-    paths = (str(path.resolve()),)
-    return Origin(name, paths=paths, stamps=_stamps(paths))
+        return Vectors(words, matrix, Origin.of_files(name, [path]))
 
 
 def _parse(path: Path, name: str, limit: int | None, scratch: Path) -> tuple[list[str], Any]:
@@ -257,7 +253,8 @@ def _entry(number: int, line: str, width: int, name: str) -> tuple[str, Matrix]:
     fields = _fields(line)
     word = fields[:-width]
     try:
-        if word and not (len(word) > 1 and re.fullmatch(r"-?\d*\.\d+(e[-+]?\d+)?", word[-1])):
+        # What looks like a word that ends in a number is a line with a number too many.
+        if word and not (len(word) > 1 and _NUMBER.fullmatch(word[-1])):
             with np.errstate(over="ignore"):
                 return " ".join(word), np.array(fields[-width:], dtype=np.float32)
     except ValueError:

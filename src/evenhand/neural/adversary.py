@@ -1,0 +1,150 @@
+"""The parts of adversarial debiasing: gradient reversal, projection and the adversary itself."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from evenhand.errors import InputError
+from evenhand.neural.penalties import compared_outcomes, conditional_criterion
+
+
+class _Reverse(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, strength: float) -> Tensor:
+        context.strength = strength
+        return values.view_as(values)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return -context.strength * gradient, None
+
+
+def reverse_gradient(values: Tensor, strength: float = 1.0) -> Tensor:
+    """The values unchanged; on the way back, their gradient times `-strength`.
+
+    Add the adversary's loss to the task's. Subtracting it would cancel the reversal.
+
+    >>> x = torch.ones(2, requires_grad=True)
+    >>> reverse_gradient(x, 0.5).sum().backward()
+    >>> x.grad.tolist()
+    [-0.5, -0.5]
+    """
+    reversed_: Tensor = _Reverse.apply(values, strength)  # type: ignore[no-untyped-call]
+    return reversed_
+
+
+class GradientReversal(nn.Module):
+    """`reverse_gradient` as a layer. Set `strength` between steps to follow a schedule.
+
+    >>> adversary = nn.Sequential(GradientReversal(0.5), nn.Linear(8, 2))
+    >>> adversary[0].strength = 1.0
+    """
+
+    def __init__(self, strength: float = 1.0) -> None:
+        super().__init__()
+        self.strength = strength
+
+    def forward(self, values: Tensor) -> Tensor:
+        return reverse_gradient(values, self.strength)
+
+    def extra_repr(self) -> str:
+        return f"strength={self.strength}"
+
+
+def projected_backward(
+    task_loss: Tensor,
+    adversary_loss: Tensor,
+    predictor: Iterable[Tensor],
+    adversary: Iterable[Tensor] = (),
+    strength: float = 1.0,
+) -> None:
+    """Use in place of `backward()`, for the update of Zhang et al. (2018).
+
+    The predictor's parameters get the task's gradient, less its part along the adversary's
+    gradient, less `strength` times the adversary's gradient. The adversary's parameters get the
+    gradient of its own loss. As with `backward()`, gradients add to any that are already there.
+
+    >>> w = torch.zeros(2, requires_grad=True)
+    >>> projected_backward(w.sum(), 2 * w[0], [w], strength=0.5)
+    >>> w.grad.tolist()
+    [-1.0, 1.0]
+    """
+    ours = [parameter for parameter in predictor if parameter.requires_grad]
+    theirs = [parameter for parameter in adversary if parameter.requires_grad]
+    helps_task = torch.autograd.grad(task_loss, ours, retain_graph=True, materialize_grads=True)
+    helps_adversary = torch.autograd.grad(adversary_loss, ours + theirs, materialize_grads=True)
+
+    # One inner product over all parameters, as if they were a single long vector.
+    task, leak = (
+        torch.cat([part.reshape(-1) for part in gradients[: len(ours)]])
+        for gradients in (helps_task, helps_adversary)
+    )
+    along = (task @ leak) / (leak @ leak).clamp_min(torch.finfo(leak.dtype).tiny)
+    update = (task - (along + strength) * leak).split([parameter.numel() for parameter in ours])
+    gradients = [*update, *helps_adversary[len(ours) :]]
+    for parameter, gradient in zip(ours + theirs, gradients, strict=True):
+        if parameter.grad is None:
+            parameter.grad = torch.empty_like(parameter).copy_(gradient.reshape(parameter.shape))
+        else:
+            parameter.grad += gradient.reshape(parameter.shape)
+
+
+class Adversary(nn.Module):
+    """A small network that guesses the group, from features or from predictions.
+
+    Calling it gives its loss. For equalized odds it has a head for each outcome, so that it gains
+    nothing from the groups' base rates. For equal opportunity it looks only at rows whose `y` is
+    1. Every group and outcome in a batch counts alike, however few rows it has; one that is
+    absent, and a row whose group is negative, counts for nothing. With `hidden=0` it is linear.
+
+    >>> adversary = Adversary(inputs=8, groups=2, criterion="equalized_odds")
+    >>> group, y = torch.tensor([0, 1, 0, 1]), torch.tensor([0, 0, 1, 1])
+    >>> adversary(reverse_gradient(torch.ones(4, 8)), group, y).backward()
+    """
+
+    heads: Tensor
+
+    def __init__(
+        self,
+        inputs: int,
+        groups: int,
+        criterion: str = "demographic_parity",
+        classes: int = 2,
+        hidden: int = 32,
+    ) -> None:
+        super().__init__()
+        strata = compared_outcomes(conditional_criterion(criterion), classes)
+        heads = torch.full((classes,), -1)
+        for head, outcomes in enumerate(strata):
+            heads[list(outcomes)] = head
+        #: The head that judges each class, or -1 where the criterion ignores that class.
+        self.register_buffer("heads", heads)
+        self.groups = groups
+        self.needs_y = strata != [tuple(range(classes))]
+        last = nn.Linear(hidden or inputs, len(strata) * groups)
+        # An adversary that starts with no opinion does not push the predictor at random.
+        nn.init.zeros_(last.weight)
+        nn.init.zeros_(last.bias)
+        first = [nn.Linear(inputs, hidden), nn.LeakyReLU(0.1)] if hidden else []
+        self.layers = nn.Sequential(*first, last)
+
+    def guesses(self, seen: Tensor, head: Tensor) -> Tensor:
+        """Each row's logits for the groups, from the given head."""
+        every: Tensor = self.layers(seen).unflatten(1, (-1, self.groups))
+        return every.gather(1, head[:, None, None].expand(-1, 1, self.groups)).squeeze(1)
+
+    def forward(self, seen: Tensor, group: Tensor, y: Tensor | None = None) -> Tensor:
+        if y is None and self.needs_y:
+            raise InputError("This criterion compares people with the same outcome. Give y.")
+        group = group.long()
+        head = torch.zeros_like(group) if y is None else self.heads[y.long()]
+        counted = (head >= 0) & (group >= 0)
+        head, group = head.clamp_min(0), group.clamp_min(0)
+        cell = head * self.groups + group
+        size = torch.bincount(cell[counted], minlength=len(self.heads) * self.groups)
+        weight = counted / size[cell].clamp_min(1)
+        losses = functional.cross_entropy(self.guesses(seen, head), group, reduction="none")
+        return (losses * weight).sum() / weight.sum().clamp_min(1)

@@ -1,0 +1,275 @@
+"""What the neural classifiers share: their input, a plain twin to compare with, and a summary."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor, nn
+from torch.nn import functional
+
+from evenhand.errors import InputError
+from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.criteria import Criterion, Limits, require_number
+from evenhand.mitigate.base import Classifier, FairnessWarning, Training
+from evenhand.mitigate.summary import Summary
+from evenhand.neural import review, runtime
+from evenhand.neural.inputs import ImageInputs, Inputs, TableInputs, batch_count, outputs, shuffled
+from evenhand.neural.networks import ImageEncoder, table_encoder
+from evenhand.progress import working
+from evenhand.report import figures
+from evenhand.tables.features import Features
+from evenhand.tables.images import Images, read_images
+from evenhand.tables.sample import Sample
+from evenhand.tables.sources import Origin
+
+#: On a table, the plain twin stops after so many epochs without a better held-out loss.
+_PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    """One call of `fit`, made ready."""
+
+    inputs: Inputs
+    #: Each row's class and group, on the device. A blank group is -1.
+    y: Tensor
+    group: Tensor
+    trained: Ints
+    held: Ints
+    #: The untrained encoder. Each network starts from a copy of it.
+    encoder: nn.Module
+    width: int
+    judge: review.Judge
+    random: np.random.Generator
+    epoch_done: Callable[[], None]
+
+    def network(self, head: nn.Module) -> nn.Sequential:
+        return nn.Sequential(deepcopy(self.encoder), head).to(self.y.device).train()
+
+    def on_device(self, rows: Ints) -> Tensor:
+        return torch.from_numpy(rows).to(self.y.device)
+
+
+class NetworkClassifier(Classifier):
+    """A subclass has the parameters below, and gives `_criterion` and `_train`."""
+
+    title: ClassVar[str]
+    encoder: nn.Module | None
+    hidden: Sequence[int]
+    unnamed: Any
+    augment: bool
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    validation_fraction: float
+    tolerance: float | None
+    min_ratio: float | None
+    confidence: float
+    punitive: bool
+    summary: bool
+    device: Any
+    random_state: int | None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _criterion(self) -> Criterion:
+        raise NotImplementedError
+
+    def _train(self, run: Run) -> tuple[nn.Sequential, dict[str, Any]]:
+        """The encoder and its head, trained, and the summary's entries on how that went."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on a frame or a 2-D array, or on `Images` whose columns hold the groups."""
+        runtime.require_schedule(self.epochs, self.batch_size, self.learning_rate)
+        require_number("weight_decay", self.weight_decay, 0, 1e3, "0 or more, like 0.01")
+        require_number("validation_fraction", self.validation_fraction, 0, 0.9, "from 0 to 0.9")
+        limits = Limits.given(self.tolerance, self.min_ratio, self.confidence)
+        criterion, device = self._criterion(), runtime.choose_device(self.device)
+        training, inputs = self._read(X, y, device)
+        unnamed = self._unnamed(training.X)
+        group = np.where(training.grouper.compared[training.group], training.group, -1)
+        with (
+            runtime.seeded(self.random_state, device) as random,
+            working("Training", self.epochs * (1 + bool(self.summary))) as epoch_done,
+        ):
+            encoder, width = self._encoder(inputs, device)
+            run = Run(
+                inputs,
+                torch.tensor(training.y, device=device),
+                torch.tensor(group, device=device),
+                *_hold_out(training, self.validation_fraction, random),
+                encoder,
+                width,
+                review.Judge(training, [str(name) for name in self.labels_], criterion, limits),
+                random,
+                epoch_done,
+            )
+            network, details = self._train(run)
+            runtime.require_finite(outputs(network, inputs, run.held[:64]))
+            self.summary_ = self._summary(run, network, unnamed, details) if self.summary else None
+        self.network_ = network.cpu().eval()
+        if self.summary_ and self.summary_.objection and self.groups is not None:
+            warnings.warn(f"{self.summary_.objection} See summary_.", FairnessWarning, 2)
+        return self
+
+    def _read(self, X: Any, y: Any, device: torch.device) -> tuple[Training, Inputs]:
+        if isinstance(X, Images) or getattr(X, "ndim", 0) == 4:
+            if not (isinstance(X, Images) and X.columns.width):
+                raise InputError(
+                    "Images need their groups beside them, as in "
+                    'read_images(X).with_columns(race=races) with groups="race".'
+                )
+            training = self._training(X.columns, y)
+            self.features_, self.size_ = None, X.size
+            return training, ImageInputs(X.decoded(), device, self.augment)
+        training = self._training(X, y)
+        self.features_ = Features.fit(training.X, without=training.grouper.columns)
+        matrix = torch.from_numpy(self.features_.dense(training.X, np.float32))
+        return training, TableInputs(matrix.to(device))
+
+    def _unnamed(self, sample: Sample) -> dict[tuple[str, bool], Ints]:
+        given = self.unnamed
+        listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        return {
+            (name, False): review.attribute_codes(sample, name) for name in map(sample.name, listed)
+        }
+
+    def _encoder(self, inputs: Inputs, device: torch.device) -> tuple[nn.Module, int]:
+        """The encoder to start from, and how many features it gives."""
+        encoder: nn.Module
+        if self.encoder is not None:
+            if not isinstance(self.encoder, nn.Module):
+                raise InputError("encoder must be a torch.nn.Module that turns rows into features.")
+            encoder = deepcopy(self.encoder)
+        elif isinstance(inputs, ImageInputs):
+            encoder = ImageEncoder(inputs.images.size)
+        else:
+            hidden = self.hidden if isinstance(self.hidden, Sequence) else [self.hidden]
+            for width in hidden:
+                runtime.require_count("Each of hidden", width)
+            encoder = table_encoder(inputs.matrix.cpu(), hidden)
+        first = np.arange(2)
+        try:
+            features = outputs(encoder.to(device), inputs, first)
+        except (RuntimeError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"The encoder must turn a batch of shape {tuple(inputs(first).shape)} into one "
+                f"tensor, and it failed: {error}\nA first layer of nn.LazyLinear fits any table."
+            ) from error
+        if features.ndim != 2:
+            raise InputError(
+                f"The encoder gives shape {tuple(features.shape)}, and must give (rows, features). "
+                "End it with nn.Flatten()."
+            )
+        return encoder, features.shape[1]
+
+    def _descent(self, run: Run, network: nn.Module) -> runtime.Descent:
+        steps = self.epochs * batch_count(len(run.trained), self.batch_size)
+        return runtime.Descent(network, steps, self.learning_rate, self.weight_decay)
+
+    def _plain(self, run: Run) -> nn.Sequential:
+        """The same network, trained on the same rows with no thought of the groups."""
+        network = run.network(nn.Linear(run.width, len(self.labels_)))
+        descent, truth = self._descent(run, network), run.y[run.held].cpu()
+        losses, best = list[float](), network
+        for _ in range(self.epochs):
+            for rows in shuffled(run.trained, self.batch_size, run.random):
+                logits = network(run.inputs(rows, training=True))
+                functional.cross_entropy(logits, run.y[run.on_device(rows)]).backward()  # type: ignore[no-untyped-call]
+                descent.step()
+            run.epoch_done()
+            if isinstance(run.inputs, TableInputs):
+                held_out = outputs(network, run.inputs, run.held)
+                losses.append(functional.cross_entropy(held_out, truth).item())
+                since_best = len(losses) - 1 - np.argmin(losses)
+                best = best if since_best else deepcopy(network)
+                if since_best == _PATIENCE:
+                    break
+        return best
+
+    def _summary(
+        self,
+        run: Run,
+        network: nn.Sequential,
+        unnamed: dict[tuple[str, bool], Ints],
+        details: dict[str, Any],
+    ) -> Summary:
+        networks, judge, held = (self._plain(run), network), run.judge, run.held
+        before, after = (outputs(n, run.inputs, held).argmax(1).numpy() for n in networks)
+        named = {(" / ".join(self.grouper_.columns), True): run.group.cpu().numpy()}
+        leaks, notes = review.find_leaks(
+            [outputs(n[0], run.inputs, held).numpy() for n in networks],
+            {key: codes[held] for key, codes in (named | unnamed).items()},
+            self.confidence,
+            self.random_state,
+        )
+        gap = judge.gap(held, after)
+        remarks = [leak.sentence() for leak in leaks]
+        if not np.isnan(gap.value):
+            remarks.insert(0, f"On new people the gap is {figures.span(gap, True)} points.")
+        rows = "the fitting rows" if held is run.trained else "rows held out of training"
+        useless = "The network is no more accurate than giving everyone the same answer."
+        kind = judge.training.X.kind
+        return Summary(
+            method=self.title,
+            before=judge.compare(held, before),
+            after=judge.compare(held, after),
+            rows=rows + ", which also chose the checkpoint" * ("epoch" in details),
+            punitive=self.punitive,
+            objection=None if judge.is_useful(held, after) else useless,
+            details=details | {"probes": [leak.to_dict() for leak in leaks]},
+            remarks=remarks,
+            sections=[review.leak_section(leaks)] if leaks else [],
+            notes=tuple(notes),
+            origin=Origin(kind="polars" if kind == "numpy" else kind),
+        )
+
+    def _run(self, X: Any, layers: slice) -> Floats:
+        check_is_fitted(self, "network_")
+        network = deepcopy(self.network_[layers])
+        inputs: Inputs
+        if self.features_ is None:
+            images, device = read_images(X, self.size_), runtime.choose_device(self.device)
+            network, inputs, count = network.to(device), ImageInputs(images, device), len(images)
+        else:
+            # In single precision, a row's last digits would depend on the size of its batch.
+            matrix = torch.from_numpy(self.features_.dense(self._sample(X)))
+            network, inputs, count = network.double(), TableInputs(matrix), len(matrix)
+        return outputs(network, inputs, np.arange(count)).double().numpy()
+
+    def encode(self, X: Any) -> Floats:
+        """The features that the encoder gives, for a probe or a model of your own."""
+        return self._run(X, slice(1))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's chance of each of `classes_`. The groups are not needed."""
+        chances: Floats = softmax(self._run(X, slice(None)), axis=1)[:, np.argsort(self.labels_)]
+        return chances
+
+    def predict(self, X: Any) -> Any:
+        """Each row's likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def _hold_out(training: Training, share: float, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """Rows to train on, and the same share of each group and class to judge on."""
+    cell = training.group * (training.y.max() + 1) + training.y
+    order = np.lexsort((random.random(len(cell)), cell))
+    place = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
+    out = place + 1 <= share * np.bincount(cell)[cell[order]]
+    trained, held = np.sort(order[~out]), np.sort(order[out])
+    return trained, held if len(held) else trained

@@ -1,0 +1,219 @@
+"""A detector that finds its own rare examples, and trains on them more often."""
+
+import warnings
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import asdict, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from evenhand.errors import InputError
+from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.criteria import require_number
+from evenhand.mitigate.base import FairnessWarning, _weights, read_classes
+from evenhand.neural import runtime, saving
+from evenhand.neural.inputs import ImageInputs, expose, mirror, outputs
+from evenhand.neural.resampling import Resampling
+from evenhand.neural.reweighing import reweighed
+from evenhand.neural.sampler import LatentSampler
+from evenhand.neural.vae import DebiasingVAE
+from evenhand.progress import working
+from evenhand.storage import PathLike
+from evenhand.tables.images import read_images
+
+
+class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The debiasing variational autoencoder (Amini et al. 2019). It needs no group labels.
+
+    Half of each batch is positive. After each epoch the positives are weighed again, and
+    `resampling_` holds the last weights, their effective sample size and pictures of both ends.
+
+    Args:
+        sampler: A `LatentSampler`, or the name of its formula, or None to draw evenly. "product"
+            is the paper's formula. "tempered" also favours positives that are hard to detect or
+            to reconstruct.
+        size: The side, or (height, width), that images are scaled to, in multiples of 16.
+        latents: How many latent variables there are.
+        channels: The width of the first convolution. Each later one doubles it.
+        reconstruction_weight: With `kl_weight`, as in `DebiasingVAE.loss`.
+        augment: Whether training mirrors images, and varies their exposure.
+        positive: The class to detect, where the two classes do not make it plain.
+        device: A PyTorch device. "auto" takes a CUDA card if there is one.
+
+    >>> images = np.random.default_rng(0).integers(100, size=(64, 16, 16, 3), dtype=np.uint8)
+    >>> y = np.arange(64) % 2
+    >>> images[y == 1, 4:12, 4:12] += 150
+    >>> DBVAE(size=16, batch_size=8, epochs=4).fit(images, y).score(images, y)
+    1.0
+    """
+
+    def __init__(
+        self,
+        sampler: LatentSampler | str | None = "tempered",
+        *,
+        size: int | tuple[int, int] = 32,
+        latents: int = 32,
+        channels: int = 16,
+        reconstruction_weight: float = 25.0,
+        kl_weight: float = 1.0,
+        augment: bool = True,
+        epochs: int = 8,
+        batch_size: int = 64,
+        learning_rate: float = 0.002,
+        positive: Any = None,
+        device: Any = "auto",
+        random_state: int | None = None,
+    ) -> None:
+        self.sampler = sampler
+        self.size = size
+        self.latents = latents
+        self.channels = channels
+        self.reconstruction_weight = reconstruction_weight
+        self.kl_weight = kl_weight
+        self.augment = augment
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.positive = positive
+        self.device = device
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on anything that `read_images` takes.
+
+        `y` holds each image's class, or names a column: "folder", for a folder with a subfolder
+        for each class. `sample_weight` multiplies each image's chance within its class.
+        """
+        runtime.require_schedule(self.epochs, self.batch_size, self.learning_rate)
+        for option in ("reconstruction_weight", "kl_weight"):
+            require_number(option, getattr(self, option), 0, 1e9, "0 or more")
+        sampler, device = self._sampler(), runtime.choose_device(self.device)
+        images = read_images(X, self.size)
+        labels, codes = read_classes(images.column(y) if isinstance(y, str) else y, self.positive)
+        weight = np.ones(len(images)) if sample_weight is None else _weights(sample_weight)
+        for name, values in (("y", codes), ("sample_weight", weight)):
+            if len(values) != len(images):
+                raise InputError(f"{name} has {len(values):,} values for {len(images):,} images.")
+        negatives, positives = (_by_weight(np.flatnonzero(codes == k), weight) for k in (0, 1))
+
+        with runtime.seeded(self.random_state, device) as random:
+            network = self._network(images.size).to(device)
+            inputs = ImageInputs(images.decoded(), device)
+            chances = reweighed(sampler, network, inputs, positives, negatives.rows)
+            resampling = self._train(network, inputs, chances, negatives, random)
+        self.network_, self.size_ = network.cpu().eval(), images.size
+        self.labels_, self.classes_ = labels, np.sort(labels)
+        self.resampling_ = replace(resampling, origin=images.origin).with_pictures(images)
+        if resampling.collapsed:
+            warnings.warn(
+                f"Resampling collapsed to an effective sample of {resampling.effective_size:,.0f} "
+                f'of {len(positives.rows):,} images. Use sampler="tempered", or a larger alpha.',
+                FairnessWarning,
+                2,
+            )
+        return self
+
+    def _sampler(self) -> LatentSampler | None:
+        if self.sampler is None or isinstance(self.sampler, LatentSampler):
+            return self.sampler
+        return LatentSampler(self.sampler)  # type: ignore[arg-type]
+
+    def _network(self, size: tuple[int, int]) -> DebiasingVAE:
+        runtime.require_count("latents", self.latents)
+        runtime.require_count("channels", self.channels)
+        return DebiasingVAE(size, self.latents, self.channels)
+
+    def _train(
+        self,
+        network: DebiasingVAE,
+        inputs: ImageInputs,
+        chances: Iterator[Resampling],
+        negatives: Resampling,
+        random: np.random.Generator,
+    ) -> Resampling:
+        half = self.batch_size // 2
+        steps = -(-len(inputs.images) // (2 * half))
+        y = torch.tensor([1, 0], device=inputs.device).repeat_interleave(half)
+        descent, sizes = runtime.Descent(network, self.epochs * steps, self.learning_rate), []
+        with working("Training", self.epochs * steps) as step_done:
+            for _ in range(self.epochs):
+                positives = next(chances)
+                sizes.append(positives.effective_size)
+                drawn = [side.draw(steps * half, random) for side in (positives, negatives)]
+                for rows in np.hstack([side.reshape(steps, half) for side in drawn]):
+                    batch = expose(mirror(inputs(rows))) if self.augment else inputs(rows)
+                    loss = network.loss(batch, y, self.reconstruction_weight, self.kl_weight)
+                    loss.backward()  # type: ignore[no-untyped-call]
+                    descent.step()
+                    step_done()
+                runtime.require_finite(loss)
+        return replace(positives, history=sizes)
+
+    def _outputs(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        images, device = read_images(X, self.size_), runtime.choose_device(self.device)
+        inputs = ImageInputs(images, device)
+        with working("Scoring", -(-len(images) // inputs.at_once)) as batch_done:
+            network = deepcopy(self.network_).to(device)
+            return outputs(network, inputs, np.arange(len(images)), batch_done).double().numpy()
+
+    def decision_function(self, X: Any) -> Floats:
+        """Each image's logit. As in scikit-learn, a high one means the last of `classes_`."""
+        return self._outputs(X)[:, 0] * (1 if self.labels_[1] == self.classes_[1] else -1)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The chance of each of `classes_`, were the two equally common."""
+        chances: Floats = expit(np.outer(self.decision_function(X), [-1, 1]))
+        return chances
+
+    def predict(self, X: Any) -> Any:
+        """Each image's likelier class."""
+        last = self.decision_function(X) > 0
+        return self.classes_[last.astype(int)]
+
+    def encode(self, X: Any) -> Floats:
+        """Each image's latent means."""
+        return self._outputs(X)[:, 1:]
+
+    def save(self, path: PathLike) -> None:
+        """Write the network and its options as safetensors. No training image goes with them."""
+        check_is_fitted(self)
+        sampler = self._sampler()
+        options = self.get_params() | {
+            "sampler": sampler and asdict(sampler),
+            "size": self.size_,
+            "device": "auto",
+        }
+        saving.save(path, "DBVAE", self.network_, {"options": options, "labels": self.labels_})
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read what `save` wrote. It predicts as before, but has no `resampling_`."""
+        weights, settings = saving.load(path, "DBVAE")
+        try:
+            options, (negative, positive) = settings["options"], settings["labels"]
+            sampler = options["sampler"] and LatentSampler(**options["sampler"])
+            model = cls(**options | {"sampler": sampler, "size": tuple(options["size"])})
+            model.size_ = tuple(options["size"])
+            # On this device nothing is allocated or drawn at random, whatever the file claims.
+            with torch.device("meta"):
+                network = model._network(model.size_)
+            network.load_state_dict(weights, assign=True)
+        except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"{path} is damaged: its weights and settings do not agree."
+            ) from error
+        model.network_, model.labels_ = network.float().eval(), np.array([negative, positive])
+        model.classes_ = np.sort(model.labels_)
+        return model
+
+
+def _by_weight(rows: Ints, weight: Floats) -> Resampling:
+    if not weight[rows].any():
+        raise InputError("Every sample_weight of one class is zero. Both classes are needed.")
+    return Resampling(probabilities=weight[rows] / weight[rows].sum(), rows=rows)

@@ -1,0 +1,132 @@
+"""Chances of being drawn that favour the rare rows of any embedding, with no group labels."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+from scipy.special import ndtri, softmax
+from scipy.stats import rankdata
+
+from evenhand.errors import InputError, unknown
+from evenhand.measure.arrays import Floats
+from evenhand.measure.criteria import require_number
+from evenhand.neural.resampling import Resampling, effective_size
+from evenhand.neural.runtime import require_count
+
+FORMULAS = ("tempered", "product", "maximum")
+
+
+@dataclass(frozen=True)
+class LatentSampler:
+    """Weighs rows by histograms of their embeddings. Calling it gives a `Resampling`.
+
+    Args:
+        formula: "product" is the paper's: 1 / (Q + alpha), multiplied over the columns, where Q
+            is the share of rows in the same bin. It collapses onto a few rows if there are many
+            columns. "maximum" takes each row's largest normalised factor instead, and does
+            little. "tempered" ranks rows by the product over the leading principal directions,
+            and spreads the chances over the ranks as unevenly as `effective_share` allows.
+        effective_share: For "tempered", the effective sample size as a share of the rows.
+        directions: For "tempered", how many principal directions get a histogram.
+        bins: The bins in each histogram.
+        alpha: Added to each bin's share. A smaller one favours the rarest bins more.
+
+    >>> embeddings = np.random.default_rng(0).normal(size=(1000, 16))
+    >>> embeddings[:20, :4] += 5
+    >>> resampling = LatentSampler()(embeddings)
+    >>> resampling.shares(["rare"] * 20 + ["common"] * 980)["rare"][1] > 0.15
+    True
+    """
+
+    formula: Literal["tempered", "product", "maximum"] = "tempered"
+    effective_share: float = 0.08
+    directions: int = 8
+    bins: int = 10
+    alpha: float = 0.001
+
+    def __post_init__(self) -> None:
+        if self.formula not in FORMULAS:
+            raise unknown("There is no formula", str(self.formula), FORMULAS)
+        require_number("effective_share", self.effective_share, 1e-9, 1, "above 0 and at most 1")
+        require_number("alpha", self.alpha, 0, 1e9, "0 or more, like 0.001")
+        require_count("directions", self.directions)
+        require_count("bins", self.bins)
+
+    def __call__(self, embeddings: ArrayLike, difficulty: ArrayLike | None = None) -> Resampling:
+        """`difficulty`, such as each row's loss, counts as much as rarity when tempering.
+
+        It may have several columns, each of which counts that much.
+        """
+        rarity = self.rarity(embeddings)
+        if self.formula != "tempered":
+            return Resampling(probabilities=softmax(rarity), rows=np.arange(len(rarity)))
+        need = normal_scores(rarity)
+        if difficulty is not None:
+            columns = _matrix(difficulty, "difficulty")
+            if len(columns) != len(need):
+                raise InputError(f"difficulty has {len(columns):,} rows, and needs {len(need):,}.")
+            need += normal_scores(columns).sum(axis=1)
+        chances = tempered(need, self.effective_share)
+        return Resampling(probabilities=chances, rows=np.arange(len(need)))
+
+    def rarity(self, embeddings: ArrayLike) -> Floats:
+        """The logarithm of each row's weight under the formula, before any tempering."""
+        columns = _matrix(embeddings, "embeddings")
+        if self.formula == "tempered":
+            # The product assumes unrelated columns, and each idle column adds only noise to it.
+            columns = (columns - columns.mean(axis=0)) @ principal_axes(columns, self.directions)
+        factors = np.zeros((len(columns), columns.shape[1] or 1))
+        for at, values in enumerate(columns.T):
+            edges = np.linspace(values.min(), values.max(), self.bins + 1)
+            place = np.digitize(values, edges[1:-1])
+            factors[:, at] = 1 / (np.bincount(place)[place] / len(values) + self.alpha)
+        if self.formula == "maximum":
+            return np.log((factors / factors.sum(axis=0)).max(axis=1))  # type: ignore[no-any-return]
+        return np.log(factors).sum(axis=1)  # type: ignore[no-any-return]
+
+
+def principal_axes(rows: Floats, most: int) -> Floats:
+    """Columns that project centred rows on their leading directions, with unit variance."""
+    centred = rows - rows.mean(axis=0)
+    variances, axes = (a[..., ::-1][..., :most] for a in np.linalg.eigh(centred.T @ centred))
+    real = variances > 1e-12 * variances[0]
+    return axes[:, real] / np.sqrt(variances[real] / len(rows))  # type: ignore[no-any-return]
+
+
+def normal_scores(values: Floats) -> Floats:
+    """Each column's ranks on a bell curve, so that signals in any units can be added."""
+    return ndtri(rankdata(values, axis=0) / (len(values) + 1))  # type: ignore[no-any-return]
+
+
+def tempered(need: Floats, effective_share: float) -> Floats:
+    """Chances that grow with the rank of `need`, with the given effective share of the rows.
+
+    Ranks keep the oddest row, which is often a wrong label, from taking over: no row is drawn
+    much more than 2 / effective_share times as often as in even sampling.
+    """
+    rank = rankdata(need) / len(need)
+
+    def spare(slope: float) -> float:
+        return effective_size(softmax(slope * rank)) / len(need) - effective_share
+
+    # Without ties the slope is about 2 / effective_share. With many, none may be steep enough.
+    steepest = 4 / effective_share
+    slope = 0 if spare(0) <= 0 else steepest if spare(steepest) >= 0 else brentq(spare, 0, steepest)
+    return softmax(slope * rank)  # type: ignore[no-any-return]
+
+
+def _matrix(given: Any, name: str) -> Floats:
+    try:
+        values = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given).astype(
+            float
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be numbers, with one row for each example.") from error
+    if values.ndim not in (1, 2) or not values.size or not np.isfinite(values).all():
+        raise InputError(
+            f"{name} must be a matrix with a row for each example, and no NaN or infinity; its "
+            f"shape is {values.shape}."
+        )
+    return values.reshape(len(values), -1)
