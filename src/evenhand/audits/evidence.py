@@ -22,6 +22,8 @@ class Evidence(Result):
     headlines: ClassVar[Mapping[Verdict, str]] = {}
     #: What the figures cannot show.
     caution: ClassVar[str]
+    #: Whether a failure is about protected groups. If not, even a fair model may well fail.
+    concerns_groups: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -60,7 +62,7 @@ class Evidence(Result):
             Section("Findings", [*shown, Text(self.caution, "aside")]),
             Section("Figures", self.details(full)),
         ]
-        title = f"{self.title} in {self.origin.title}"
+        title = f"{self.title}: {self.origin.title}"
         return Report(title, self.headline, self.verdict, [s for s in sections if s.blocks])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -18,7 +19,7 @@ from evenhand.measure.counts import Counts, Grouping, moments
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import Measure, Rate
-from evenhand.tables import roles
+from evenhand.tables import roles, sources
 from evenhand.tables.roles import Rows
 from evenhand.tables.sample import Sample
 
@@ -175,15 +176,23 @@ class People:
         shared = tuple(replace(c, terms=terms, confusion=None) for c in audit.comparisons)
         return replace(audit, comparisons=shared)
 
-    def provenance(self, *notes: str) -> dict[str, Any]:
-        """The fields that every result has."""
-        plan = self.counts.plan
-        options = {k: v for k, v in self.given.items() if isinstance(v, str | int | float)}
-        options |= dict(self.rows.roles) | ({"groups": self.groups} if self.groups else {})
-        options |= {"bins": plan.bins} if plan.bins else {}
-        options |= {k: self.given[k] for k in ("positive", "reference") if k in self.given}
-        options |= {"features": self.features} if "features" in self.given else {}
-        return {"origin": self.rows.origin, "notes": (*self.notes, *notes), "options": options}
+    def provenance(self, *notes: str, files: Sequence[str] = ()) -> dict[str, Any]:
+        """The fields that every result has. No output may replace `files`, the other inputs."""
+        given, origin = self.given, self.rows.origin
+        if files:
+            checksum = origin.checksum() or "none: the rows were not in a file"
+            origin = replace(origin, paths=(*origin.paths, *files), known_checksum=checksum)
+        options = {k: v for k, v in given.items() if isinstance(v, str | int | float)}
+        options |= {k: given[k] for k in ("positive", "reference") if k in given}
+        options |= {"features": self.features} if "features" in given else {}
+        options |= {"groups": self.groups, "bins": self.counts.plan.bins, **self.rows.roles}
+        for name in ("population", "train"):
+            if name in given and sources.is_path(path := given[name]):
+                options[name] = [
+                    Path(one).name for one in (path if isinstance(path, list) else [path])
+                ]
+        options = {name: value for name, value in options.items() if value or value == 0}
+        return {"origin": origin, "notes": (*self.notes, *notes), "options": options}
 
 
 def rates_of(view: View, rates: Sequence[Rate]) -> Estimates:

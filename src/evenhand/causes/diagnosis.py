@@ -8,11 +8,13 @@ from typing import Any, Unpack
 from evenhand.audits.causal import effects
 from evenhand.audits.evidence import Evidence
 from evenhand.audits.individuals import consistency, lipschitz
+from evenhand.audits.individuals.pairs import MOST_EXAMPLES
 from evenhand.audits.people import Options, People
 from evenhand.causes import breakdown, human, slices
 from evenhand.causes.result import Diagnosis, Inquiry
 from evenhand.causes.sources import SOURCES
 from evenhand.errors import InputError
+from evenhand.measure.criteria import require_count, require_number
 from evenhand.progress import working
 from evenhand.tables.sample import Sample
 
@@ -64,7 +66,7 @@ def diagnose(
     """
     people = People.read(locals(), positive=human.split_positive(options, final)[1])
     people.need("groups", *filter(people.has, ("label", "decision")))
-    _check_companions(people)
+    _check_options(people)
     allowed = [check for source in SOURCES for check in source.checks if check.allowed(people)]
     shared = replace(people, shared_by=max(len(allowed), 1))
     looks = _closer_looks(people, data)
@@ -96,22 +98,24 @@ def diagnose(
             inquiries.append(Inquiry(source, tuple(filter(None, made)), None in made))
         closer = [attempt(name, run, asked_for) for name, (run, asked_for) in looks.items()]
 
-    provenance = people.provenance() | {"notes": tuple(dict.fromkeys(notes))}
+    read = {path for i in inquiries for check in i.checks for path in check.origin.paths}
+    provenance = people.provenance(files=sorted(read - set(people.rows.origin.paths)))
+    provenance["notes"] = tuple(dict.fromkeys(notes))
     return Diagnosis(
         inquiries=tuple(inquiries), closer_looks=tuple(filter(None, closer)), **provenance
     )
 
 
-def _check_companions(people: People) -> None:
-    """Refuse an option that would silently do nothing."""
-    companions = {
-        "graph": "model",
-        "since": "period",
-        "population_size": "population",
-    }
+def _check_options(people: People) -> None:
+    """Refuse an option that is wrong, or that would silently do nothing."""
+    companions = {"graph": "model", "since": "period", "population_size": "population"}
     for option, needed in companions.items():
         if option in people.given and needed not in people.given:
             raise InputError(f"--{option.replace('_', '-')} needs --{needed}. Add it.")
+    require_count("--examples", people.given.get("examples", 0), 0, MOST_EXAMPLES)
+    require_number("--proxy-limit", people.given.get("proxy_limit", 0), 0, 1, "from 0 to 1")
+    if "train" in people.given and "population" not in people.given:
+        people.need("decision")
     if people.has("final"):
         people.need("decision")
 

@@ -116,20 +116,19 @@ def evaluation_shift(
 
 def of_people(people: People) -> EvaluationShift:
     people.need("groups", *["decision"] * people.has("decision"))
-    given, notes = people.given, list[str]()
+    given = people.given
     if "population" in given:
-        theirs, notes = populations.of_population(given["population"], people)
+        theirs, side = populations.of_population(given["population"], people), "the population"
     elif "train" in given:
-        theirs = populations.of_rows(given["train"], people)
+        theirs, side = populations.of_rows(given["train"], people), "the training set"
     else:
         raise InputError("Say what to compare the test set with: --population or --train FILE.")
-    sides = "the test set", "the population" if "population" in given else "the training set"
-    found = mixes(populations.censuses(people), theirs, sides, people)
-    notes += [note for mix in found for note in mix.notes]
+    found = mixes(populations.censuses(people), theirs.censuses, ("the test set", side), people)
+    notes = [*theirs.notes, *(note for mix in found for note in mix.notes)]
     return EvaluationShift(
         mixes=found,
         rates=tuple(r for mix in found if people.has("decision") for r in _reweighted(people, mix)),
-        **people.provenance(*notes),
+        **people.provenance(*notes, files=theirs.files),
     )
 
 

@@ -1,13 +1,15 @@
 """Historical bias: gaps in the labels themselves, before any model is trained."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Unpack
 
 from evenhand.audits.evidence import GroupGaps
 from evenhand.audits.people import Options, People, rates_of
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.rates import BASE_RATE
+
+_POSITIVE = replace(BASE_RATE, title="rate of positive labels")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -41,5 +43,5 @@ def label_gaps(
 
 def of_people(people: People) -> LabelGaps:
     people.need("groups", "label")
-    audit = people.judge("outcomes", [BASE_RATE], lambda view: rates_of(view, [BASE_RATE]))
+    audit = people.judge("outcomes", [_POSITIVE], lambda view: rates_of(view, [_POSITIVE]))
     return LabelGaps(audit=audit, **people.provenance())

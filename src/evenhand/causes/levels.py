@@ -97,8 +97,7 @@ def _near_deciles(distinct: Floats, rows: Ints) -> list[float]:
         at = 1 + int(np.abs(below[1:-1] - decile).argmin())
         cut = float(distinct[at])
         if len(distinct) > _MOST_CODES:
-            for digits in range(1, 18):
-                rounded = float(f"{cut:.{digits}g}")
+            for rounded in (0.0, *(float(f"{cut:.{digits}g}") for digits in range(1, 18))):
                 moved = int(np.searchsorted(distinct, rounded))
                 if 0 < moved < len(distinct) and abs(below[moved] - below[at]) < 0.01:
                     cut = rounded

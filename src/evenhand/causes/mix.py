@@ -126,10 +126,19 @@ class Mix:
         return np.lexsort([np.where(fails, ours - theirs, -theirs), ~fails]).tolist()  # type: ignore[no-any-return]
 
     @property
+    def surplus(self) -> list[int]:
+        """The groups, from the one whose share most exceeds the reference's."""
+        return np.argsort(self.shares[1] - self.shares[0], kind="stable").tolist()  # type: ignore[no-any-return]
+
+    @property
     def absent(self) -> list[int]:
         """The reference's groups that have no rows here, largest first."""
         ours, theirs = self.shares
         return [g for g in np.argsort(-theirs, kind="stable").tolist() if theirs[g] and not ours[g]]
+
+    def _named(self, groups: Sequence[int]) -> str:
+        names = map(self.name, groups)
+        return listing((quote(name) if "," in name else name for name in names), most=5)
 
     def finding(self, label: str) -> Finding:
         verdict, lead = Verdict.worst(self.verdicts), self.order[0]
@@ -137,23 +146,27 @@ class Mix:
         if verdict is Verdict.FAIL:
             ours, theirs = map(figures.percent, self.shares[:, lead])
             text = f"The {self.name(lead)} group is {ours} of {here}, against {theirs} of {there}."
-            others = [self.name(g) for g in self.order[1:] if self.verdicts[g] is Verdict.FAIL]
-            aside = f"Also beyond the limits: {listing(others, most=5)}." if others else ""
+            others = [
+                g for g in self.order[1:] if self.verdicts[g] is Verdict.FAIL and self.rows[g]
+            ]
+            aside = f"Also beyond the limits: {self._named(others)}." if others else ""
         elif verdict is Verdict.PASS:
             text, aside = f"Each group's share of {here} is near its share of {there}.", ""
         else:
-            open_ = [self.name(g) for g in self.order if self.verdicts[g] is Verdict.INCONCLUSIVE]
+            open_ = [g for g in self.order if self.verdicts[g] is Verdict.INCONCLUSIVE]
             text = f"No group's share of {here} is shown to be too far from that of {there}."
-            aside = f"Unsettled: {listing(open_, most=5)}."
+            aside = f"Unsettled: {self._named(open_)}."
         if absent := self.absent:
             text += (
-                f" Absent from {here}: {listing(map(self.name, absent), most=5)}, "
+                f" Absent from {here}: {self._named(absent)}, who are "
                 f"{figures.percent(self.shares[1, absent].sum())} of {there}."
             )
         return Finding(verdict, f"{label}, by {self.title}", text, aside)
 
     def blocks(self, name: str, full: bool) -> list[Block]:
-        shown = self.order[: 40 if full else 10]
+        # Those with too large a share are the other half of the story.
+        most = 30 if full else 10
+        shown = list(dict.fromkeys([*self.order[: most - most // 4], *self.surplus]))[:most]
         rows: list[Row] = [
             [
                 self.name(group),
@@ -178,7 +191,7 @@ class Mix:
                 Interval(*np.subtract(self.figure(group), self.shares[1, group]).tolist()),
                 "worse" if self.verdicts[group] is Verdict.FAIL else "plain",
             )
-            for group in shown[:20]
+            for group in shown
         ]
         blocks: list[Block] = [Grid([charts.dots(name, title, {self.title: dots}, True)]), table]
         if self.places:

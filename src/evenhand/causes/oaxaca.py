@@ -68,7 +68,9 @@ def decompose(
     residual = outcome - design @ slopes
 
     # A sum under these weights is the first group's mean minus the second's.
-    contrast = np.where(first, weight / weight[first].sum(), -weight / weight[~first].sum())
+    sides = np.array([first, ~first]) * weight
+    sides /= sides.sum(axis=1, keepdims=True)
+    contrast = sides[0] - sides[1]
     own = np.repeat(np.eye(len(widths)), widths, axis=0)
     parts = np.column_stack([own, own[:, :-1].sum(axis=1), own.sum(axis=1)])
     differences = (design.T @ contrast)[:, None] * parts
@@ -76,8 +78,7 @@ def decompose(
     for part, difference in zip(parts.T, differences.T, strict=True):
         # Each row sways a part in two ways: through the groups' means, and through the slopes.
         fitted = design @ (slopes * part)
-        means = [np.average(fitted[side], weights=weight[side]) for side in (first, ~first)]
-        sway = contrast * (fitted - np.where(first, *means))
+        sway = contrast * fitted - (sides @ fitted * [1, -1]) @ sides
         sway += weight * residual * (design @ (inverse @ difference))
         variances.append(sway @ sway)
     spare = max(len(outcome) - np.trace(inverse @ gram), 1)

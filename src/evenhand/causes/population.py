@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -51,26 +51,39 @@ class Census:
         )
 
 
+class Reference(NamedTuple):
+    """Censuses that were read from elsewhere, with notes on how, and from which files."""
+
+    censuses: list[Census]
+    notes: list[str]
+    files: tuple[str, ...]
+
+
 def censuses(people: People) -> list[Census]:
     """The data's own groups: each attribute alone, and then their intersection."""
     return [Census.of(people.counts, names) for names in people.counts.plan.attribute_sets]
 
 
-def of_rows(data: Any, like: People) -> list[Census]:
+def of_rows(data: Any, like: People) -> Reference:
     """The groups in other rows, such as a training set, that have the same group columns."""
     bins = {name: edges or "none" for name, edges in like.counts.plan.bins.items()}
     reading = {"groups": list(like.groups), "bins": bins, "decimal": like.given.get("decimal")}
     try:
-        return censuses(People.read({"data": data, **reading}))
+        others = People.read({"data": data, **reading})
+        return Reference(censuses(others), [], others.rows.origin.paths)
     except InputError as error:
         raise InputError(f"In the training set: {error}") from error
 
 
-def of_population(given: Any, people: People) -> tuple[list[Census], list[str]]:
-    """Read the `population` option. Also returns notes on how it was understood."""
-    notes: list[str] = []
-    found = []
-    for table in _tables(given, people):
+def of_population(given: Any, people: People) -> Reference:
+    """Read the `population` option."""
+    if isinstance(given, Mapping):
+        tables, files = _tables(given, people), tuple[str, ...]()
+    else:
+        frame, origin, _ = read_frame(given, decimal=people.given.get("decimal"))
+        tables, files = [frame], origin.paths
+    found, notes = list[Census](), list[str]()
+    for table in tables:
         table = _latest(table, people, notes)
         columns = _group_columns(table, people)
         amounts = _amounts(table, list(columns.values()), people.given.get("population_size"))
@@ -78,13 +91,11 @@ def of_population(given: Any, people: People) -> tuple[list[Census], list[str]]:
             if set(attributes) <= columns.keys():
                 keys = Sample(table.select(**{name: pl.col(columns[name]) for name in attributes}))
                 found.append(_census(keys, amounts, people))
-    return found, notes
+    return Reference(found, notes, files)
 
 
-def _tables(given: Any, people: People) -> list[pl.DataFrame]:
-    """A file or a frame as it is, and a mapping of sizes as the table that it stands for."""
-    if not isinstance(given, Mapping):
-        return [read_frame(given, decimal=people.given.get("decimal"))[0]]
+def _tables(given: Mapping[Any, Any], people: People) -> list[pl.DataFrame]:
+    """The tables that a mapping of sizes stands for."""
     if not given:
         raise InputError('population is empty. Give sizes by group, like {"f": 51, "m": 49}.')
     if all(isinstance(sizes, Mapping) for sizes in given.values()):

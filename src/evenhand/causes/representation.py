@@ -72,10 +72,11 @@ def representation(
 def of_people(people: People) -> Representation:
     """Where there is a training set, it is the one that must be representative."""
     people.need("groups")
-    train = people.given.get("train")
-    ours = populations.censuses(people) if train is None else populations.of_rows(train, people)
-    theirs, notes = populations.of_population(people.given.get("population", {}), people)
-    sides = "the data" if train is None else "the training set", "the population"
-    found = mixes(ours, theirs, sides, people, either_way=False)
-    notes += [note for mix in found for note in mix.notes]
-    return Representation(mixes=found, **people.provenance(*notes))
+    ours, side = populations.Reference(populations.censuses(people), [], ()), "the data"
+    if "train" in people.given:
+        ours, side = populations.of_rows(people.given["train"], people), "the training set"
+    theirs = populations.of_population(people.given.get("population", {}), people)
+    sides = side, "the population"
+    found = mixes(ours.censuses, theirs.censuses, sides, people, either_way=False)
+    notes = [*theirs.notes, *(note for mix in found for note in mix.notes)]
+    return Representation(mixes=found, **people.provenance(*notes, files=ours.files + theirs.files))

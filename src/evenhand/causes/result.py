@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from evenhand.audits.evidence import Evidence, as_columns, ranked
 from evenhand.causes.sources import Source
-from evenhand.errors import listing, plural, unknown
+from evenhand.errors import listing, unknown
 from evenhand.measure.criteria import Verdict
 from evenhand.report.blocks import Block, Finding, Report, Row, Section, Table, Text, Value
 from evenhand.report.result import Result
@@ -27,55 +27,52 @@ class Inquiry:
 
     source: Source
     checks: tuple[Evidence, ...]
-    #: Whether a check that has a verdict could not be run.
+    #: Whether a check that the columns allow could not be run.
     incomplete: bool
 
     @property
     def verdict(self) -> Verdict | None:
         verdicts = [check.verdict for check in self.checks if check.verdict]
-        if not verdicts:
-            return None
-        return Verdict.worst(verdicts + [Verdict.INCONCLUSIVE] * self.incomplete)
+        verdicts += [Verdict.INCONCLUSIVE] * self.incomplete
+        return Verdict.worst(verdicts) if verdicts else None
 
     @property
     def status(self) -> str:
         return _STATUS[self.verdict]
 
     @property
-    def findings(self) -> list[Finding]:
-        return ranked([finding for check in self.checks for finding in check.findings])
+    def evidence(self) -> str:
+        """The first sentence of each check that has the verdict of the whole."""
+        deciding = [check for check in self.checks if check.verdict is self.verdict]
+        texts = [
+            next(f.text for f in check.findings if f.verdict is self.verdict) for check in deciding
+        ]
+        return " ".join(texts) or "A check could not be run: see the notes."
 
     def summary(self) -> dict[str, Any]:
         source = self.source
-        evidence = self.findings[0].text if self.verdict else None
-        needs = None if self.verdict else source.needs
+        evidence, needs = (self.evidence, None) if self.verdict else (None, source.needs)
         entries = source.name, source.stage, self.status, evidence, needs, source.mitigation
         return dict(zip(_FIELDS, entries, strict=True))
 
-    def blocks(self, full: bool) -> list[Block]:
+    def in_brief(self) -> Finding:
         source, name = self.source, f"{self.source.name.capitalize()} bias"
         if self.verdict is None:
-            opening: list[Block] = [Finding(None, name, f"Not checked. It needs {source.needs}.")]
-        elif not full:
-            shown = [f for f in self.findings if f.verdict is Verdict.FAIL][:3] or self.findings[:1]
-            opening = [Finding(self.verdict, name, " ".join(finding.text for finding in shown))]
+            return Finding(None, name, f"Not checked. It needs {source.needs}.")
+        advice = f"What helps: {source.mitigation}" if self.verdict is Verdict.FAIL else ""
+        return Finding(self.verdict, name, self.evidence, advice)
+
+    def in_full(self) -> Section:
+        source = self.source
+        blocks: list[Block] = [Text(source.question, "aside")]
+        if self.verdict is None:
+            blocks.append(Text(self.in_brief().text))
+        blocks += [block for check in self.checks for block in _blocks(check)]
+        if self.verdict is Verdict.FAIL:
+            blocks.append(Text(f"What helps: {source.mitigation}"))
         else:
-            opening = [Text(name, "heading"), Text(source.question, "aside")]
-        if not full:
-            advice = [Text(f"What helps: {source.mitigation}", "aside")]
-            return [*opening, *(advice if self.verdict is Verdict.FAIL else [])]
-        evidence = [block for check in self.checks for block in _evidence(check, 3)]
-        lead = "What helps" if self.verdict is Verdict.FAIL else "What would help, if it is found"
-        return [*opening, *evidence, Text(f"{lead}: {source.mitigation}")]
-
-
-def _evidence(check: Evidence, most: int) -> list[Block]:
-    """A check's first findings, with its figures unless it passed."""
-    if not check.findings:
-        return [Finding(None, check.title, check.headline)]
-    quiet = check.verdict is Verdict.PASS
-    details = [] if quiet else [*check.details(True), Text(check.caution, "aside")]
-    return [*check.findings[: 1 if quiet else most], *details]
+            blocks.append(Text(f"If it is found: {source.mitigation}", "aside"))
+        return Section(f"{source.stage.capitalize()}: {source.name} bias", blocks)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -95,11 +92,14 @@ class Diagnosis(Result):
     @property
     def checks(self) -> dict[str, Evidence]:
         """Every result that was made, by its kind."""
-        made = [
-            *(check for inquiry in self.inquiries for check in inquiry.checks),
-            *self.closer_looks,
-        ]
-        return {check.kind: check for check in made}
+        of_sources = [check for inquiry in self.inquiries for check in inquiry.checks]
+        return {check.kind: check for check in (*of_sources, *self.closer_looks)}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Everything that is beyond the limits."""
+        made = (finding for check in self.checks.values() for finding in _findings(check))
+        return [finding for finding in made if finding.verdict is Verdict.FAIL]
 
     def __getitem__(self, kind: str) -> Evidence:
         if kind not in self.checks:
@@ -108,38 +108,31 @@ class Diagnosis(Result):
 
     @property
     def headline(self) -> str:
-        statuses = [inquiry.status for inquiry in self.inquiries]
-        start = "No source of bias is shown to exceed the limits."
+        sentences = ["No source of bias is shown to exceed the limits."]
         if self.found:
-            start = f"The data shows signs of {listing(self.found)} bias."
-        rest = [
-            f"{statuses.count(status)} {verb}"
-            for status, verb in (("unsettled", "settled"), ("not checked", "checked"))
-            if status in statuses
+            sentences = [f"The data shows signs of {listing(self.found)} bias."]
+        if failed := [c.title.lower() for c in self.closer_looks if _verdict(c) is Verdict.FAIL]:
+            sentences.append(f"Individuals are treated unequally ({listing(failed)}).")
+        verdicts = [inquiry.verdict for inquiry in self.inquiries]
+        open_ = [
+            f"{verdicts.count(verdict)} could not be {verb}"
+            for verdict, verb in ((Verdict.INCONCLUSIVE, "settled"), (None, "checked"))
+            if verdict in verdicts
         ]
-        if not rest:
-            return start
-        open_ = listing(part.replace(" ", " could not be ", 1) for part in rest)
-        return f"{start} Of the {plural(len(statuses), 'source')}, {open_}."
+        if open_:
+            sentences.append(f"Of the {len(verdicts)} sources, {listing(open_)}.")
+        return " ".join(sentences)
 
     def content(self) -> dict[str, Any]:
-        def document(check: Evidence) -> dict[str, Any]:
-            return {"kind": check.kind, **check.content()}
-
         return {
             "found": self.found,
             "headline": self.headline,
-            "findings": [
-                finding.text
-                for inquiry in self.inquiries
-                for finding in inquiry.findings
-                if finding.verdict is Verdict.FAIL
-            ],
+            "findings": [finding.text for finding in self.findings],
             "sources": [
-                inquiry.summary() | {"checks": [document(check) for check in inquiry.checks]}
+                inquiry.summary() | {"checks": [_document(check) for check in inquiry.checks]}
                 for inquiry in self.inquiries
             ],
-            "closer_looks": [document(check) for check in self.closer_looks],
+            "closer_looks": [_document(check) for check in self.closer_looks],
         }
 
     def columns(self) -> Mapping[str, Sequence[Any]]:
@@ -147,36 +140,54 @@ class Diagnosis(Result):
         return as_columns(_FIELDS, [list(i.summary().values()) for i in self.inquiries])
 
     def describe(self, full: bool) -> Report:
-        sections = [Section("", [self._overview()])] if full else []
-        for stage, inquiries in groupby(self.inquiries, lambda inquiry: inquiry.source.stage):
-            blocks = [block for inquiry in inquiries for block in inquiry.blocks(full)]
-            sections.append(Section(stage.capitalize(), blocks))
         if full:
-            sections += [Section(look.title, _evidence(look, 3)) for look in self.closer_looks]
-        elif self.closer_looks:
-            sections.append(
-                Section("A closer look", [_in_brief(look) for look in self.closer_looks])
-            )
-        verdict = Verdict.FAIL if self.found else None
+            sections = [self._overview(), *(inquiry.in_full() for inquiry in self.inquiries)]
+            sections += [Section(look.title, _blocks(look)) for look in self.closer_looks]
+        else:
+            stages = groupby(self.inquiries, lambda inquiry: inquiry.source.stage.capitalize())
+            sections = [Section(stage, [i.in_brief() for i in own]) for stage, own in stages]
+            looks = [_in_brief(look) for look in self.closer_looks]
+            sections += [Section("A closer look", looks)] if looks else []
+        verdict = Verdict.FAIL if self.findings else None
         return Report(f"Diagnosis of {self.origin.title}", self.headline, verdict, sections)
 
-    def _overview(self) -> Table:
+    def _overview(self) -> Section:
         rows: list[Row] = [
             [
                 inquiry.source.name.capitalize(),
-                inquiry.source.stage,
                 Value("" if inquiry.verdict else "not checked", verdict=inquiry.verdict),
-                inquiry.source.question,
+                inquiry.evidence if inquiry.verdict else f"It needs {inquiry.source.needs}.",
             ]
             for inquiry in self.inquiries
         ]
-        caption = "A fail is a sign in the data of that source. It does not prove a cause."
-        return Table(["Source", "Stage", "Result", "Question"], rows, caption, 4)
+        caption = "A fail is a sign of that source in the data. It does not prove a cause."
+        return Section("", [Table(["Source", "Result", "Evidence"], rows, caption, 3)])
+
+
+def _verdict(check: Evidence) -> Verdict | None:
+    return check.verdict if check.concerns_groups else None
+
+
+def _findings(check: Evidence) -> list[Finding]:
+    """A check's findings, without verdicts that a diagnosis should not raise."""
+    if not check.findings:
+        return [Finding(None, check.title, check.headline)]
+    return [f if check.concerns_groups else replace(f, verdict=None) for f in check.findings]
+
+
+def _document(check: Evidence) -> dict[str, Any]:
+    verdict = _verdict(check)
+    return {"kind": check.kind, **check.content(), "verdict": verdict and verdict.value}
+
+
+def _blocks(check: Evidence) -> list[Block]:
+    """A check's first findings, with its figures unless it passed."""
+    if check.verdict is Verdict.PASS or not check.findings:
+        return [*_findings(check)[:1]]
+    return [*_findings(check)[:3], *check.details(True), Text(check.caution, "aside")]
 
 
 def _in_brief(check: Evidence) -> Finding:
-    if not check.findings:
-        return Finding(None, check.title, check.headline)
-    first = ranked(check.findings)[0]
-    label = f"Worst slice: {first.label}" if check.kind == "slices" else first.label
-    return replace(first, label=label, aside="")
+    first = ranked(_findings(check))[0]
+    named = first.label.startswith(check.title)
+    return replace(first, label=first.label if named else f"{check.title}: {first.label}", aside="")

@@ -9,7 +9,19 @@ from evenhand.audits.people import People
 from evenhand.errors import InputError, unknown
 from evenhand.measure import rates
 from evenhand.measure.arrays import Floats
-from evenhand.measure.rates import FN, FP, LABELLED, Cell, Higher, Measure, Rate, indicator
+from evenhand.measure.rates import (
+    EVERYONE,
+    FN,
+    FP,
+    LABELLED,
+    TN,
+    TP,
+    Cell,
+    Higher,
+    Measure,
+    Rate,
+    indicator,
+)
 
 ERROR_RATE = replace(
     rates.ACCURACY, name="error_rate", title="error rate", higher=Higher.WORSE, of=FP | FN
@@ -22,6 +34,14 @@ class Figure(NamedTuple):
 
     measure: Measure
     values: Floats
+
+    def sign(self, punitive: bool) -> int:
+        """1 if a higher figure is worse service, and otherwise -1. More errors always are."""
+        measure = self.measure
+        counted = measure.of if isinstance(measure, Rate) else EVERYONE
+        if measure.higher is Higher.WORSE or counted in FP | FN:
+            return 1
+        return 1 if punitive and counted not in TP | TN else -1
 
     @property
     def scales(self) -> dict[str, float]:
@@ -70,8 +90,8 @@ def of_rate(people: People, rate: Rate) -> Figure:
         raise InputError(f"The {rate.title} needs yes-or-no outcomes. Leave out the rate.")
     label, rejected = people.values("label"), people.counts.decision.codes == 0
     cells = list(Cell)
-    selected_cell = np.where(label == 1, cells.index(Cell.TP), cells.index(Cell.FP))
-    rejected_cell = np.where(label == 1, cells.index(Cell.FN), cells.index(Cell.TN))
+    selected_cell = np.where(label == 1, cells.index(TP), cells.index(FP))
+    rejected_cell = np.where(label == 1, cells.index(FN), cells.index(TN))
     cell = np.where(
         np.isnan(label),
         cells.index(Cell.SELECTED_UNKNOWN) + rejected,

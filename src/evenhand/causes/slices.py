@@ -61,6 +61,7 @@ class Slices(Evidence):
     caution: ClassVar[str] = (
         "A slice shows where results are worse, and not why: its cases may simply be harder."
     )
+    concerns_groups: ClassVar[bool] = False
 
     measure: Measure
     #: Worst first.
@@ -184,7 +185,7 @@ def of_people(people: People, features: Sequence[str], bins: Mapping[str, Any]) 
             "Choose some with --feature COL."
         )
     figure = service(people, people.given.get("rate"))
-    sign = -1 if figure.measure.higher_is_worse(people.words.punitive) is False else 1
+    sign = figure.sign(people.words.punitive)
     usable = np.flatnonzero(~np.isnan(figure.values) & (people.counts.weight > 0))
     if len(usable) < 2:
         raise InputError(f"Fewer than two rows have a {figure.measure.title}. Check the columns.")

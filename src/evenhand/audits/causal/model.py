@@ -68,8 +68,9 @@ class CausalModel:
         weight = np.ones(len(sample)) if weight is None else weight
         columns = {}
         for name in dict.fromkeys(n for child, ps in affected.items() for n in (child, *ps)):
-            distinct = sample.series(name).drop_nulls().drop_nans().n_unique()
-            coded = name in codes or distinct <= (_MOST_CODES if name in names else 2)
+            coded = name in codes or _are_codes(
+                sample.series(name), _MOST_CODES if name in names else 2
+            )
             columns[name] = _categories(sample, name) if coded else Feature.fit(sample, name)
 
         mechanisms: dict[str, Amount | Category] = {}
@@ -126,13 +127,22 @@ class CausalModel:
         for row, code in enumerate(axis.codes.tolist()):
             if fold(axis.names[code] or "") == fold(spell(value) or ""):
                 return seen[row : row + 1]
-        if seen.dtype.is_numeric() and len(seen) > _MOST_CODES and not isinstance(value, str):
+        if seen.dtype.is_numeric() and not (
+            _are_codes(seen, _MOST_CODES) or isinstance(value, str)
+        ):
             return pl.Series([value])
         raise unknown(f"Column {quote(name)} has no group", str(value), filter(None, axis.names))
 
 
 def _listed(names: Any) -> Sequence[Any]:
     return names if isinstance(names, list | tuple) else [names]
+
+
+def _are_codes(values: pl.Series, most: int) -> bool:
+    """Whether a column has just two values, or only a few whole numbers."""
+    distinct = values.drop_nulls().drop_nans().unique()
+    whole = distinct.dtype.is_numeric() and (distinct == distinct.floor()).all()
+    return len(distinct) <= (most if whole else 2)
 
 
 def _categories(sample: Sample, name: str) -> Feature:

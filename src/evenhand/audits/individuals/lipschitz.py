@@ -34,6 +34,7 @@ class Violations(Evidence):
     caution: ClassVar[str] = (
         "Only near neighbours are compared. The distance and the constant are judgements."
     )
+    concerns_groups: ClassVar[bool] = False
 
     constant: float
     #: How many of the `n` people measured have such a neighbour.

@@ -59,18 +59,23 @@ def read_distance(given: Any, sample: Sample) -> Distance | Function:
     )
 
 
+def cells_of(sample: Sample, distance: Distance | Function) -> tuple[Ints, Ints]:
+    """Each row's cell, and one row of each cell."""
+    if not isinstance(distance, Distance):
+        return np.arange(len(sample)), np.arange(len(sample))
+    codes = distance.features.codes(sample).T
+    return combine([np.unique(column, return_inverse=True)[1] for column in codes])
+
+
 def find_neighbours(
     sample: Sample, distance: Distance | Function, k: int, most_rows: int | None, random_state: int
 ) -> Neighbours:
     """Search everyone for the `k` nearest of everyone or, if that is too slow, of a sample."""
+    cell, first = cells_of(sample, distance)
     if isinstance(distance, Distance):
-        codes = distance.features.codes(sample).T
-        cell, first = combine([np.unique(column, return_inverse=True)[1] for column in codes])
-        narrow = len(codes) <= _TREE_COLUMNS and distance.width <= _TREE_WIDTH
+        narrow = len(distance.weights) <= _TREE_COLUMNS and distance.width <= _TREE_WIDTH
         affordable = max(_EFFORT / len(first) / (distance.width + 20), _FEWEST_MEASURED)
         most_rows = most_rows or (len(sample) if narrow else int(affordable))
-    else:
-        cell = first = np.arange(len(sample))
     measured = np.random.default_rng(random_state).permutation(len(sample))[:most_rows]
     measured.sort()
     asked, index = np.unique(cell[measured], return_inverse=True)

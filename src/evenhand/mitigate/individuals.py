@@ -1,0 +1,43 @@
+"""The summary of a mitigator whose target concerns individuals, and not a gap between groups."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from evenhand.measure.arrays import Floats
+from evenhand.measure.criteria import DEMOGRAPHIC_PARITY, Limits
+from evenhand.mitigate.base import Training
+from evenhand.mitigate.retrained import summarise
+from evenhand.mitigate.summary import Summary
+from evenhand.report.blocks import Report, Section, Text
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class IndividualSummary(Summary):
+    """The groups' figures show only what the method did to them on the way to its own target."""
+
+    target: str
+    #: Whether the target was reached, and a sentence that says so in figures.
+    reached: bool
+    outcome: str
+
+    @property
+    def within_limits(self) -> bool:
+        return self.reached
+
+    def content(self) -> dict[str, Any]:
+        return super().content() | {"target": self.target, "tolerance": None, "min_ratio": None}
+
+    def describe(self, full: bool) -> Report:
+        report = super().describe(full)
+        scope = Section("", [Text(f"Measured on {self.rows}.", "aside")])
+        headline = self.objection or self.outcome
+        return replace(report, headline=headline, sections=[scope, *report.sections[1:]])
+
+
+def on_decisions(
+    training: Training, before: Floats, after: Floats, **facts: Any
+) -> IndividualSummary:
+    """The summary of a classifier, given each row's chance of being selected before and after."""
+    shared = {name: facts.pop(name) for name in ("method", "rows")}
+    plain = summarise(training, before, after, DEMOGRAPHIC_PARITY.name, Limits.given(), **shared)
+    return IndividualSummary(**{f.name: getattr(plain, f.name) for f in fields(plain)} | facts)
