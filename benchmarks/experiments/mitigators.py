@@ -65,7 +65,9 @@ def methods(group, seed):
             title = f"`FairLogisticRegression`, {penalty}"
             yield title, criterion, m.FairLogisticRegression(penalty=penalty, **aim), None
         yield "`FairBoosting`", criterion, m.FairBoosting(**aim, random_state=seed), None
-        reduction = m.ExponentiatedGradient(LGBMClassifier(verbose=-1), **aim, random_state=seed)
+        reduction = m.ExponentiatedGradient(
+            LGBMClassifier(n_jobs=1, verbose=-1), **aim, random_state=seed
+        )
         yield "`ExponentiatedGradient` with LightGBM", criterion, reduction, None
 
 

@@ -11,8 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import datasets
 from benchmarks.harness import WORK, Row, best, data_folder, in_peer
-from evenhand import audit, mitigate
-from evenhand.mitigate.comparing.run import compare
+from evenhand import audit, compare, mitigate
 
 #: The seconds after which a peer is stopped. Its row then gives a floor on the ratio.
 PATIENCE = 20

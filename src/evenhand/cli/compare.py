@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import evenhand
 from evenhand.cli import options as o
 from evenhand.cli.program import command, emit, library_options, load_object
 from evenhand.errors import InputError
@@ -60,6 +61,4 @@ def compare(
             options["model"] = found() if isinstance(found, type) else found
         except TypeError as error:
             raise InputError(f"Cannot build --model {model}: {error}. Name an instance.") from error
-    from evenhand.mitigate.comparing.run import compare
-
-    emit(compare(**options), as_json, html)
+    emit(evenhand.compare(**options), as_json, html)

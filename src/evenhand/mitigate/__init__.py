@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from evenhand.lazy import exports
 
 if TYPE_CHECKING:
+    from evenhand.mitigate import ranking as ranking
     from evenhand.mitigate.base import FairnessWarning as FairnessWarning
     from evenhand.mitigate.baseline import Baseline as Baseline
     from evenhand.mitigate.causal import CounterfactualClassifier as CounterfactualClassifier
@@ -60,4 +61,5 @@ __getattr__, __dir__, __all__ = exports(
         "reweighing_weights": "pre.reweighing",
         "swap_terms": "pre.terms",
     },
+    packages=("ranking",),
 )
