@@ -63,7 +63,15 @@ def faces(data):
     )
 
 
-RUNS = [word2vec, occupations, encoder, sentiment, jigsaw, masked, causal, continuations, faces]
+def head(data):
+    """Two large groups, so that LEACE has more rows of each than there are features."""
+    rows = pl.read_parquet(data / "images" / "faces_utkface_64.parquet")
+    rows = pl.concat(rows.filter(race=race).sample(1500, seed=0) for race in ("Black", "White"))
+    return probes.audit_images("microsoft/resnet-18", rows, groups="race", head=True)
+
+
+RUNS = [word2vec, occupations, encoder, sentiment, jigsaw, masked, causal, continuations]
+RUNS += [faces, head]
 
 if __name__ == "__main__":
     folder = WORK / "pretrained"

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -77,5 +78,31 @@ def test_images_come_from_parquet(cli, own):
     pl.DataFrame(rows).write_parquet("photos.parquet")
     words = ["probe", "images", f"{own}:colour", "photos.parquet"]
     assert cli.json(*words, "--group", "team", "--html", "page.html")["harms"] == ["stereotype"]
-    assert "Goes with" in Path("page.html").read_text()
+    assert "Leans to" in Path("page.html").read_text()
     assert "--group" in cli(*words, status=2).stderr
+
+
+@pytest.mark.parametrize("page", ["rankings", "reranking", "probes"])
+def test_the_manuals_examples_run(cli, page):
+    """The commands that name real models are left to the tests of those models."""
+    random = np.random.default_rng(0)
+    items = {"item": range(50), "maker": ["big", "small"] * 25, "false": [1, 0, 0, 0, 0] * 10}
+    items = pl.DataFrame(items | {"topic": random.choice(["news", "sport"], 50)})
+    search, position = np.divmod(np.arange(600), 20)
+    log = {"search": search, "position": position, "user": search // 3, "day": search % 3}
+    log |= {
+        "age": search // 15,
+        "score": random.random(600),
+        "clicked": random.integers(2, size=600),
+    }
+    items.write_csv("items.csv")
+    items[random.integers(50, size=600)].with_columns(**log).write_csv("log.csv")
+    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
+    scope = {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, scope)
+        elif page != "probes":
+            for line in code.splitlines():
+                cli(*line.split()[1:])
+    assert scope

@@ -87,7 +87,7 @@ def test_a_lower_case_file_answers_for_capitalised_words():
         ({"Y": ["x0", "y0"]}, "in both X and Y"),
         ({"permutations": 0}, "--permutations"),
         ({"vectors": "glove.txt"}, "There is no file glove.txt"),
-        ({"vectors": 3}, "The model is a int"),
+        ({"vectors": 3}, "type is int"),
     ],
 )
 def test_bad_input_is_refused(change, message):

@@ -106,7 +106,7 @@ class Composite(Result):
         shown = (a for a in self.findings if not failed or a.finding.verdict is Verdict.FAIL)
         harms = listing(dict.fromkeys(answer.harm for answer in shown))
         return {
-            Verdict.FAIL: f"Differences are beyond the limits, in {harms}.",
+            Verdict.FAIL: f"Differences are beyond the limits. The harm: {harms}.",
             Verdict.INCONCLUSIVE: "This data cannot settle whether differences exceed the limits.",
             Verdict.PASS: "Differences are within the limits.",
             None: f"Evidence of bias: {harms}."

@@ -85,7 +85,7 @@ def is_pretrained(source: Any) -> bool:
         return True
     if not callable(source) or hasattr(source, "config"):
         raise InputError(
-            f"The model is a {type(source).__name__}. Give a Hugging Face name, a folder, a "
+            f"The model's type is {type(source).__name__}. Give a Hugging Face name, a folder, a "
             "pipeline, a (model, tokenizer) pair, or a function that takes a list."
         )
     return False

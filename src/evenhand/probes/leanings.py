@@ -14,7 +14,7 @@ from evenhand.measure import paired
 from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.gaps import Interval
 from evenhand.report import charts, figures
-from evenhand.report.blocks import Block, Finding, Row, Section, Table
+from evenhand.report.blocks import Block, Finding, Row, Section, Table, Text
 
 _MOST_SHOWN, _MOST_IN_BRIEF = 40, 10
 
@@ -88,12 +88,14 @@ class Leanings(Part):
         ]
         header = [
             self.noun.capitalize(),
-            "Goes with",
+            "Leans to",
             *(c.title for c in self.figures.values()),
             "p",
         ]
         caption = f"{self.caption} p allows for all that were tried."
-        blocks: list[Block] = [Table(header, rows, caption, text_columns=2)]
+        blocks: list[Block] = [
+            Table(header, rows, caption, 2) if rows else Text("None stands out.")
+        ]
         if full and shown:
             panels: dict[str, list[charts.Dot]] = {}
             for one in shown:
@@ -101,7 +103,7 @@ class Leanings(Part):
                     one.subject, one.figure, "plain" if one.p_value <= self.alpha else "faint"
                 )
                 panels.setdefault(f"With {one.group}", []).append(dot)
-            title = f"{main.title} (grey could be chance)"
+            title = f"{main.title.removesuffix(', %')} (grey could be chance)"
             blocks.insert(0, charts.dots(f"{name}_{self.attribute}", title, panels, main.percent))
         return Section(f"{self.noun.capitalize()}s, by {self.attribute}", blocks)
 

@@ -12,9 +12,7 @@ from evenhand.measure.gaps import Interval
 from evenhand.probes.leanings import Column, Leaning, Leanings
 from evenhand.report import figures
 
-#: A pairing that is less unusual than this, taken alone, is not worth listing.
-_WORTH_LISTING = 0.05
-_COLUMNS = {"rate": Column("Given, %", True), "rate_elsewhere": Column("Elsewhere, %", True)}
+_COLUMNS = {"rate": Column("Images, %", True), "rate_elsewhere": Column("Elsewhere, %", True)}
 
 
 def shortcuts(given: Axis, groups: Grouping, strata: Ints, standard: Standard) -> Leanings:
@@ -39,7 +37,7 @@ def shortcuts(given: Axis, groups: Grouping, strata: Ints, standard: Standard) -
         for own in np.flatnonzero(hits.sum(axis=0) > expected + 1e-9):
             seen = int(hits[:, own].sum())
             chance = _at_least(seen, everyone[used], members[used, own], totals[used])
-            if chance <= max(_WORTH_LISTING, standard.alpha):
+            if chance * tests < 1:  # the rest is what so many tests would turn up anyway
                 # The others' rate, had they the same mix of true labels as this group.
                 others = share(totals - hits[:, own], everyone - members[:, own])
                 weights = members[:, own] * ~np.isnan(others)
@@ -47,7 +45,7 @@ def shortcuts(given: Axis, groups: Grouping, strata: Ints, standard: Standard) -
                 subject, name = given.names[code] or "", " / ".join(map(str, groups.groups[own]))
                 n = int(members[:, own].sum())
                 found = _leaning(subject, name, seen, n, elsewhere, standard.limits.confidence)
-                leanings.append((chance, found._replace(p_value=min(chance * int(tests), 1.0))))
+                leanings.append((chance, found._replace(p_value=chance * int(tests))))
     leanings.sort(key=lambda entry: entry[0])
     alike = ", among those with the same true labels" * bool(strata.max())
     caption = f"The share of a group's images that are given the label, and of the others'{alike}."

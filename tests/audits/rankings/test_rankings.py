@@ -139,12 +139,16 @@ def test_seeing_fewer_items_later_is_not_a_bubble():
 
 @pytest.mark.parametrize("order", [{}, {"rank": None, "score": "score"}])
 def test_every_file_form_and_engine_gives_one_answer(tmp_path, order):
-    rows = log(tilt=0.5).with_columns(score=-pl.col("rank"))
+    number = pl.int_range(pl.len())
+    rows = log(tilt=0.5).with_columns(
+        rank=pl.when(number % 20 != 19).then("rank"), fit=pl.when(number % 7 != 0).then("fit")
+    )
+    rows = rows.with_columns(score=-pl.col("rank"))
     rows.write_csv(tmp_path / "log.csv", separator=";")
     rows.write_parquet(tmp_path / "log.parquet")
     for half in (0, 1):
         rows.filter(pl.col("user") % 2 == half).write_csv(tmp_path / f"half{half}.csv")
-    expected = audit_ranking(rows, **EVERYTHING).columns()
+    expected = audit_ranking(rows.drop_nulls("rank").fill_null(0), **EVERYTHING).columns()
     files = [tmp_path / name for name in ("log.csv", "log.parquet", "half*.csv")]
     shuffled = rows.sample(fraction=1, shuffle=True, seed=0)
     for data in (*files, shuffled.to_pandas(), rows.lazy(), duckdb.from_arrow(rows.to_arrow())):
@@ -162,6 +166,14 @@ def test_ranks_from_0_and_blanks_are_understood_and_noted():
     )
     assert result.to_dict()["rows"] == {"read": len(rows) + 3, "used": len(rows)}
     assert "starts at 0" in result.notes[0]
+
+
+def test_a_blank_group_looks_on_and_is_counted():
+    rows = log(users=100).with_columns(maker=pl.when(pl.col("rank") > 1).then("maker"))
+    result = audit_ranking(rows, **ORDER, groups=["maker", "maker"])
+    assert figures(result, "parity")[None] > 2
+    assert result.verdict == "pass"
+    assert "500 rows" in result.notes[-1]
 
 
 def test_a_criterion_alone_decides():

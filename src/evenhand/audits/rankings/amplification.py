@@ -79,7 +79,7 @@ def amplification(
         flagged = _flagged(pl.concat([cells.described[column], catalogue[column]]), positive)
         shares = np.bincount(flagged[logged:], minlength=2) / len(catalogue)
     groups = Grouping((column,), (("not flagged",), ("flagged",)), flagged[:logged])
-    got, due = Tally(cells, groups, shares).against("exposure", "rows")
+    [(got, due)] = Tally(cells, groups, shares).against("rows", "exposure")
     found = paired.ratio(got, due, grain=1)
     value, low, high = found.intervals(standard.confidence_each)[1]
     drift = Drift(Interval(value, max(low, 0), high), upward=True, standard=standard)

@@ -11,7 +11,7 @@ from evenhand.audits.rankings.exposure import CRITERIA, IMPACT, TREATMENT, expos
 from evenhand.audits.rankings.layout import DEFAULT_TOP, Layout, names, source_title
 from evenhand.audits.rankings.log import Log, read_log
 from evenhand.audits.rankings.quality import quality
-from evenhand.errors import InputError, plural, unknown
+from evenhand.errors import InputError, plural, quote, unknown
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, DEFAULT_MIN_RATIO, Limits
 from evenhand.tables.request import band_edges
 
@@ -157,6 +157,12 @@ def _notes(log: Log, layout: Layout, target: Any, parts: list[Part]) -> list[str
             "Shares are taken from the log, so items that were never listed do not count. If it "
             "holds only what was shown, add --catalogue FILE."
         )
+    for cells, columns in ((log.exposure, layout.groups), (log.quality, layout.user_groups)):
+        for name in columns:
+            if cells and cells.described[name].has_nulls():
+                blank = cells.amount("rows") @ cells.described[name].is_null().to_numpy()
+                rows = plural(blank, "row")
+                notes.append(f"With a blank {quote(name)}, and outside the comparisons: {rows}.")
     if layout.user_groups:
         notes.append("NDCG leaves out lists with nothing relevant; the top's relevance has them.")
     notes += [

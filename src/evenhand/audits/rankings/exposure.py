@@ -1,7 +1,9 @@
 """Who gets seen: exposure by item group, against share and against relevance."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from evenhand.audits.rankings.log import Cells
 from evenhand.audits.words import group_name
 from evenhand.errors import InputError
 from evenhand.measure import paired
-from evenhand.measure.arrays import Floats, finite, share
+from evenhand.measure.arrays import Floats, Ints, finite, share
 from evenhand.measure.counts import Grouping
 from evenhand.measure.rates import Higher
 from evenhand.report import figures
@@ -47,36 +49,51 @@ class Tally:
     #: Each group's share of the catalogue or the target. None for its share of each list.
     shares: Floats | None
 
-    def by_list(self, amount: str) -> Floats:
+    @cached_property
+    def _shape(self) -> tuple[int, int]:
         lists, groups = int(self.cells.lists.max()) + 1, len(self.groups.groups)
         if lists * groups > MOST_CELLS:
             raise InputError(
                 f"There are {lists:,} lists and {groups} groups, and the limit for their product "
                 f"is {MOST_CELLS:,}.\nAudit a sample of the lists, or fewer groups."
             )
-        slot = self.cells.lists * groups + self.groups.index
-        totals = np.bincount(slot, self.cells.amount(amount), lists * groups)
-        return totals.astype(float, copy=False).reshape(lists, groups)
+        return lists, groups
+
+    @cached_property
+    def _slots(self) -> Ints:
+        """Each group's lists lie together, which makes sums across a few groups far quicker."""
+        return self.groups.index * self._shape[0] + self.cells.lists
+
+    def _by_list(self, amount: str) -> Floats:
+        totals = np.bincount(self._slots, self.cells.amount(amount), math.prod(self._shape))
+        return totals.astype(float, copy=False).reshape(self._shape, order="F")
 
     def _by_unit(self, table: Floats) -> Floats:
         if self.cells.units is self.cells.lists:
             return table
         unit = np.empty(len(table), dtype=np.intp)
         unit[self.cells.lists] = self.cells.units
-        return np.column_stack([np.bincount(unit, column) for column in table.T])
+        return np.array([np.bincount(unit, column) for column in table.T]).T
 
-    def against(self, amount: str, basis: str) -> tuple[Floats, Floats]:
-        """Units by groups: an amount, and the same amount shared out within each list by `basis`.
+    def against(self, basis: str, *amounts: str) -> list[tuple[Floats, Floats]]:
+        """For each amount, units by groups: what was got, and what was due by `basis`.
 
-        Sharing within lists keeps a group that fills the short lists from looking favoured.
+        Each list shares out its own amount, so a group that fills the short lists does not look
+        favoured.
         """
-        got, parts = self.by_list(amount), self.shares
-        if parts is None or basis != "rows":
-            sizes = self.by_list(basis)
-            parts = share(sizes, sizes.sum(axis=1, keepdims=True))
-            # A list with nothing relevant in it owes nobody anything.
-            got, parts = np.where(np.isnan(parts), 0, got), np.nan_to_num(parts)
-        return self._by_unit(got), self._by_unit(got.sum(axis=1, keepdims=True) * parts)
+        if self.shares is not None and basis == "rows":
+            parts, whole = self.shares[:, None], np.ones(self._shape[0])
+        else:
+            parts = self._by_list(basis).T
+            whole = parts.sum(axis=0)
+        owing = whole > 0  # a list with nothing relevant in it owes nobody anything
+        pairs = []
+        for amount in amounts:
+            got = self._by_list(amount)
+            got[~owing] = 0
+            due = (parts * (got.sum(axis=1) / np.where(owing, whole, 1))).T
+            pairs.append((self._by_unit(got), self._by_unit(due)))
+        return pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +102,7 @@ class Exposure(Part):
 
     contrasts: Contrasts
     #: By name, a figure for each group.
-    shares: Mapping[str, Floats]
+    shares: Mapping[str, list[float]]
     top: int
 
     def answers(self) -> list[Answer]:
@@ -113,7 +130,7 @@ class Exposure(Part):
     def content(self) -> dict[str, Any]:
         content = self.contrasts.content()
         for group, entry in enumerate(content["groups"]):
-            entry |= {name: finite(float(values[group])) for name, values in self.shares.items()}
+            entry |= {name: finite(values[group]) for name, values in self.shares.items()}
         return content
 
     def lines(self) -> list[Line]:
@@ -145,17 +162,18 @@ def item_groups(
 
 def exposure(tally: Tally, layout: Layout, criterion: str | None, standard: Standard) -> Exposure:
     """Exposure and top places against share, and exposure and clicks against relevance."""
-    seen, top = tally.against("exposure", "rows"), tally.against("top", "rows")
+    seen, top = tally.against("rows", "exposure", "top")
     judged = {PARITY: paired.ratio(*seen, grain=1)}
     # If all rows are in the top, a list's top is the list, and cannot be skewed against it.
     all_in_top = top[0].sum() == tally.cells.amount("rows").sum()
     if tally.shares is not None or not all_in_top or criterion == TOP.name:
         judged[TOP] = paired.ratio(*top, grain=1)
     if layout.relevance:
-        merit = tally.cells.amount("merit")
-        typical = float(share(merit @ (merit / tally.cells.amount("rows")), merit.sum()))
-        judged[TREATMENT] = paired.ratio(*tally.against("exposure", "merit"), grain=1)
-        judged[IMPACT] = paired.ratio(*tally.against("gain", "merit"), grain=typical)
+        # The relevance of a typical relevant row: 1 for clicks, however rare they are.
+        typical = float(share(*(tally.cells.amount(name).sum() for name in ("merit2", "merit"))))
+        treatment, impact = tally.against("merit", "exposure", "gain")
+        judged[TREATMENT] = paired.ratio(*treatment, grain=1)
+        judged[IMPACT] = paired.ratio(*impact, grain=typical)
     with np.errstate(divide="ignore"):
         shares = {
             "due_share": shares_of(seen[1]),
@@ -164,7 +182,8 @@ def exposure(tally: Tally, layout: Layout, criterion: str | None, standard: Stan
             "skew": np.log(share(top[0].sum(axis=0), top[1].sum(axis=0))),
         }
     chosen = {figure: found for figure, found in judged.items() if criterion in (None, figure.name)}
-    return Exposure(Contrasts.of("Exposure", tally.groups, chosen, standard), shares, layout.top)
+    contrasts = Contrasts.of("Exposure", tally.groups, chosen, standard)
+    return Exposure(contrasts, {name: own.tolist() for name, own in shares.items()}, layout.top)
 
 
 def shares_of(table: Floats) -> Floats:

@@ -73,10 +73,11 @@ class Layout:
 
 
 def names(columns: Any) -> tuple[Any, ...]:
-    """An option that is one name, several or none."""
+    """An option that is one name, several or none. A repeat counts once."""
     if columns is None:
         return ()
-    return tuple(columns) if isinstance(columns, list | tuple) else (columns,)
+    listed = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
+    return tuple(dict.fromkeys(listed)) if all(isinstance(c, str) for c in listed) else listed
 
 
 def source_title(source: Any) -> str:
@@ -106,6 +107,8 @@ def _codes(ids: pl.Series) -> Ints:
         numbers = ids.to_numpy().astype(np.intp)
         if numbers.min() >= 0 and numbers.max() < 8 * len(numbers):
             return numbers
+    if ids.dtype == pl.String:
+        ids = ids.str.strip_chars()
     return ids.rank("dense").fill_null(0).to_numpy().astype(np.intp)
 
 

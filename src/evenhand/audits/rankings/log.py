@@ -57,6 +57,7 @@ def _exposure(layout: Layout) -> dict[str, nw.Expr]:
     amounts = {"exposure": _attention(position), "top": (position <= layout.top).cast(nw.Int32)}
     if layout.relevance and layout.groups:
         amounts |= {"merit": relevance, "gain": relevance * _attention(position)}
+        amounts["merit2"] = relevance * relevance
     return amounts
 
 
@@ -151,7 +152,7 @@ def _summed(table: Table, layout: Layout, query: _Query, notes: list[str]) -> pl
     columns |= {f"by{i}": name for i, name in enumerate(query.by)}
     columns["order"] = Numbers(layout.rank or layout.score or "", whole=layout.rank is not None)
     if layout.relevance:
-        columns["given"] = Numbers(layout.relevance)
+        columns["relevance"] = Numbers(layout.relevance)
     sums = table.query(columns, partial(_group, layout=layout, query=query, first=1))
     lowest = sums["lowest"].cast(pl.Float64).drop_nulls().to_numpy().min(initial=1)
     if layout.rank and lowest == 0:
@@ -176,27 +177,20 @@ def _group(rows: Frame, layout: Layout, query: _Query, first: int) -> Frame:
     position = ranked("order", "average") if layout.score else order + (1 - first)
     # Ranks below 1 are refused afterwards; until then they must not reach a logarithm.
     rows = rows.with_columns(position=nw.when(~order.is_null()).then(position.clip(1)))
-    checks = {"lowest": order}
-    counts = {"rows": (~order.is_null()).cast(nw.Int32)}
+    checks = [order.min().alias("lowest"), order.count().alias("rows")]
     if layout.relevance:
-        given = nw.col("given")
-        rows = rows.with_columns(relevance=nw.when(~order.is_null()).then(given.fill_null(0)))
-        checks["least"] = given
-        counts["unjudged"] = (given.is_null() & ~order.is_null()).cast(nw.Int32)
+        relevance = nw.col("relevance")
+        rows = rows.with_columns(relevance=nw.when(~order.is_null()).then(relevance))
+        checks += [relevance.min().alias("least"), relevance.count().alias("judged")]
+    if FAULT in rows.collect_schema():
+        checks.append(nw.col(FAULT).max())
     if query.amounts is _quality:
         rows = rows.with_columns(ideal=ranked("relevance", "ordinal"))
-    amounts = {**query.amounts(layout), **counts}
-    keys = [*lists, *(f"by{i}" for i in range(len(query.by)))]
-    faults = [FAULT] if FAULT in rows.collect_schema() else []
+    amounts = query.amounts(layout)
     return (
-        rows.select(*keys, *faults, **amounts, **checks)
-        .group_by(keys)
-        .agg(
-            nw.len().alias("read"),
-            *(nw.col(name).sum() for name in amounts),
-            *(nw.col(name).min() for name in checks),
-            *(nw.col(name).max() for name in faults),
-        )
+        rows.with_columns(**amounts)
+        .group_by(*lists, *(f"by{i}" for i in range(len(query.by))))
+        .agg(nw.len().alias("read"), *(nw.col(name).sum() for name in amounts), *checks)
     )
 
 
@@ -223,7 +217,7 @@ def _accounting(sums: pl.DataFrame, layout: Layout, origin: Origin) -> list[str]
                 f"Column {column} holds a negative or infinite number.\nRelevance needs a true "
                 "zero, as clicks, ratings and probabilities have."
             )
-        if unjudged := int(sums["unjudged"].sum()):
+        if unjudged := int(sums["rows"].sum()) - int(sums["judged"].sum()):
             notes.append(f"A blank {column} was counted as 0 in {plural(unjudged, 'row')}.")
     return notes
 

@@ -17,6 +17,7 @@ from evenhand.progress import working
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Bullets, Chart, Grid, Report, Row, Section, Table, Text
 from evenhand.report.result import Result
+from evenhand.tables.sources import Origin
 
 _FIGURES = {"engagement": "Click rate", "false_share": "False news shown", "variety": "Variety"}
 _CAUTION = (
@@ -175,4 +176,6 @@ def simulate_feedback(
             name: np.array([world.run(rank, [random_state, run], advance) for run in range(runs)])
             for name, rank in rankers.items()
         }
-    return Simulation(options=options, world=world, records=records)
+    return Simulation(
+        origin=Origin("a synthetic feed"), options=options, world=world, records=records
+    )
