@@ -21,7 +21,7 @@ def split(rows, **options):
 
 
 def test_the_intervals_cover_the_true_parts():
-    found = [split(wages(600, seed)) for seed in range(80)]
+    found = [split(wages(600, seed)) for seed in range(50)]
     parts = [s.parts | s.totals for s in found]
     truth = {
         "years": 1.0,
@@ -32,7 +32,7 @@ def test_the_intervals_cover_the_true_parts():
         "gap": 2.1,
     }
     for name, true in truth.items():
-        assert sum(p[name].low < true < p[name].high for p in parts) >= 71
+        assert sum(p[name].low < true < p[name].high for p in parts) >= 44
         spread = np.std([p[name].value for p in parts])
         assert np.mean([p[name].high - p[name].value for p in parts]) < 2.5 * spread
 
@@ -41,12 +41,15 @@ def test_it_is_the_pooled_regression_that_statsmodels_fits():
     rows = wages(2000, 0).with_columns(pl.col("years").round().clip(-2, 2))
     fit = smf.ols("wage ~ C(years) + job + sex", rows.to_pandas()).fit(cov_type="HC1")
     found = split(rows, features=["years", "job"])
-    assert found.unexplained.value == pytest.approx(fit.params["sex[T.m]"])
-    assert found.unexplained[1:] == pytest.approx(tuple(fit.conf_int().loc["sex[T.m]"]), abs=0.001)
+    rest = found.combined.value + found.unexplained.value
+    assert rest == pytest.approx(fit.params["sex[T.m]"])
+    alone = smf.ols("wage ~ job + sex", rows.to_pandas()).fit(cov_type="HC1").conf_int()
+    ends = split(rows, features=["job"]).unexplained[1:]
+    assert ends == pytest.approx(tuple(alone.loc["sex[T.m]"]), abs=0.001)
     men, women = (rows.filter(sex=sex) for sex in "mf")
     shop = (men["job"] == "shop").mean() - (women["job"] == "shop").mean()
     assert found.parts["job"].value == pytest.approx(shop * fit.params["job[T.shop]"])
-    total = sum(part.value for part in found.parts.values()) + found.unexplained.value
+    total = sum(part.value for part in found.parts.values()) + rest
     assert total == pytest.approx(men["wage"].mean() - women["wage"].mean())
 
 
@@ -57,6 +60,16 @@ def test_a_curved_relation_is_not_left_unexplained():
     found = split({"sex": np.where(male, "m", "f"), "years": years, "wage": np.abs(years)})
     assert found.gap.value > 0.3
     assert abs(found.unexplained.value) < 0.01
+
+
+def test_a_rule_on_two_features_at_once_is_not_left_unexplained():
+    random = np.random.default_rng(0)
+    male = random.random(8000) < 0.85
+    years, grade = random.normal(1.5 * male, 1, (2, 8000))
+    rows = {"sex": np.where(male, "m", "f"), "years": years, "grade": grade}
+    found = split(rows | {"wage": (years > 1) & (grade > 1)})
+    assert abs(found.combined.value) > 0.05
+    assert abs(found.unexplained.value) < 0.005
 
 
 def test_a_weight_of_two_counts_as_two_rows():

@@ -80,8 +80,8 @@ def test_as_many_wrong_labels_as_it_says_overturn_a_finding_and_one_fewer_do_not
         return table(**cells | {errors.group: counts})
 
     (found,) = tipping(table(**cells))
-    assert tipping(corrected(found.to_overturn, found.to_overturn.count - 1))
-    assert not tipping(corrected(found.to_overturn, found.to_overturn.count))
+    assert tipping(corrected(found.to_overturn, found.to_overturn.labels - 1))
+    assert not tipping(corrected(found.to_overturn, found.to_overturn.labels))
     # 300 of 333 is the first rate above 90%.
     assert found.to_erase == (167, 0.167, "b", "fn")
 

@@ -182,7 +182,9 @@ class People:
         if files:
             checksum = origin.checksum() or "none: the rows were not in a file"
             origin = replace(origin, paths=(*origin.paths, *files), known_checksum=checksum)
-        options = {k: v for k, v in given.items() if isinstance(v, str | int | float)}
+        options: dict[str, Any] = {
+            k: v for k, v in given.items() if isinstance(v, str | int | float)
+        }
         options |= {k: given[k] for k in ("positive", "reference") if k in given}
         options |= {"features": self.features} if "features" in given else {}
         options |= {"groups": self.groups, "bins": self.counts.plan.bins, **self.rows.roles}

@@ -23,6 +23,12 @@ from evenhand.tables.names import fold, spell
 
 _MOST_BARS = 10
 FEWEST_PEOPLE = 10
+_TOTALS = {
+    "combined": "In combination",
+    "explained": "All features",
+    "unexplained": "Unexplained",
+    "gap": "Whole gap",
+}
 
 
 class Split(NamedTuple):
@@ -32,14 +38,16 @@ class Split(NamedTuple):
     groups: tuple[str, str]
     n: tuple[int, int]
     gap: Interval
-    #: Largest first. They add up to `explained`, and with `unexplained` to `gap`.
+    #: Largest first. With `combined` they add up to `explained`, and then to `gap`.
     parts: dict[str, Interval]
+    #: What goes with the features jointly, beyond the sum of their own parts.
+    combined: Interval
     explained: Interval
     unexplained: Interval
 
     @property
     def totals(self) -> dict[str, Interval]:
-        return {"explained": self.explained, "unexplained": self.unexplained, "gap": self.gap}
+        return {name: getattr(self, name) for name in _TOTALS}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -81,9 +89,13 @@ class Breakdown(Evidence):
         )
         if split.gap.low <= 0 <= split.gap.high:
             text += " This could be chance."
-        clear = [(name, p) for name, p in split.parts.items() if p.low > 0 or p.high < 0][:3]
+        # Only parts that are shown to be there, and are a twentieth of the gap, are named.
+        least = abs(split.gap.value) / 20
+        clear = [
+            (n, p) for n, p in split.parts.items() if p.low * p.high > 0 and abs(p.value) > least
+        ]
         if clear:
-            named = listing(f"{self._size(part.value)} with {name}" for name, part in clear)
+            named = listing(f"{self._size(part.value)} with {name}" for name, part in clear[:3])
             text += f" Parts of that go with the features: {named}."
         text += f" That leaves {self._size(split.unexplained.value)} that no feature accounts for."
         aside = f"The interval of the last is {figures.span(split.unexplained, is_share)}."
@@ -93,9 +105,7 @@ class Breakdown(Evidence):
         blocks: list[Block] = [Grid([self._chart(split) for split in self.splits])] if full else []
         for split in self.splits:
             parts = list(split.parts.items())[: 40 if full else 6]
-            totals = zip(
-                ("All features", "Unexplained", "Whole gap"), split.totals.values(), strict=True
-            )
+            totals = [(_TOTALS[name], total) for name, total in split.totals.items()]
             rows: list[Row] = [
                 [name, figures.cell(part, self.measure.percent)] for name, part in (*parts, *totals)
             ]
@@ -108,6 +118,7 @@ class Breakdown(Evidence):
         if rest := list(split.parts.values())[_MOST_BARS:]:
             total = sum(part.value for part in rest)
             parts[f"{len(rest)} others"] = Interval(total, total, total)
+        parts[_TOTALS["combined"]] = split.combined
         title = f"{figures.sentence_case(self.measure.title)}: {' minus '.join(split.groups)}"
         name = f"waterfall_{split.attribute}"
         return waterfall(name, title, parts, split.unexplained, split.gap, self.measure.percent)
@@ -213,10 +224,12 @@ def _split(people: People, figure: Figure, comparison: Comparison) -> Split:
         )
     features = people.other_features
     sample = people.sample.only(features).take(rows)
-    bases = [oaxaca.basis(sample, name, min(sizes)) for name in features]
-    values, errors = oaxaca.decompose(bases, first, figure.values[rows], weight[rows])
+    seed = people.random_state
+    values, errors = oaxaca.decompose(sample, first, figure.values[rows], weight[rows], seed).T
     margins = stdtrit(min(sizes) - 1, 0.5 + people.limits.confidence / 2) * errors
     ends = np.array([values, values - margins, values + margins]).T.round(12) + 0.0
-    *parts, unexplained, explained, gap = (Interval(*three) for three in ends.tolist())
+    *parts, combined, unexplained, explained, gap = (Interval(*three) for three in ends.tolist())
     by_size = sorted(zip(features, parts, strict=True), key=lambda entry: -abs(entry[1].value))
-    return Split(comparison.title, names, sizes, gap, dict(by_size), explained, unexplained)
+    return Split(
+        comparison.title, names, sizes, gap, dict(by_size), combined, explained, unexplained
+    )

@@ -69,7 +69,7 @@ def diagnose(
     _check_options(people)
     allowed = [check for source in SOURCES for check in source.checks if check.allowed(people)]
     shared = replace(people, shared_by=max(len(allowed), 1))
-    looks = _closer_looks(people, data)
+    looks = _closer_looks(people)
 
     notes = list(people.notes)
     with working("Diagnosing", len(allowed) + len(looks)) as step:
@@ -96,7 +96,10 @@ def diagnose(
                 if check in allowed
             ]
             inquiries.append(Inquiry(source, tuple(filter(None, made)), None in made))
-        closer = [attempt(name, run, asked_for) for name, (run, asked_for) in looks.items()]
+        closer = [attempt(name, run, False) for name, run in looks.items()]
+    for test in _causal_tests(people, data) if model is not None else ():
+        closer.append(test)
+        notes += test.notes
 
     read = {path for i in inquiries for check in i.checks for path in check.origin.paths}
     provenance = people.provenance(files=sorted(read - set(people.rows.origin.paths)))
@@ -120,39 +123,37 @@ def _check_options(people: People) -> None:
         people.need("decision")
 
 
-def _closer_looks(people: People, data: Any) -> dict[str, tuple[Callable[[], Evidence], bool]]:
-    """The other analyses that can be run, and whether the user asked for each."""
-    given, looks = people.given, {}
+def _closer_looks(people: People) -> dict[str, Callable[[], Evidence]]:
+    """The other analyses that the columns allow."""
+    looks: dict[str, Callable[[], Evidence]] = {}
+    if not people.has("features"):
+        return looks
     has_output = people.has("decision") or people.has("score")
-    sampled = replace(people, given={**given, "most_rows": _MEASURED})
-    if people.has("features") and (has_output or people.has("label")):
+    sampled = replace(people, given={**people.given, "most_rows": _MEASURED})
+    if has_output or people.has("label"):
         looks["the gap's breakdown"] = partial(breakdown.of_people, people)
-    if people.has("features") and has_output:
+    if has_output:
         searched = [*people.groups, *people.other_features]
         looks["slices"] = partial(slices.of_people, people, searched, people.counts.plan.bins)
         looks["consistency"] = partial(consistency.of_people, sampled)
     # The default constant means something only for chances.
-    if (
-        people.has("features")
-        and people.has("score")
-        and (abs(people.values("score") - 0.5) <= 0.5).all()
-    ):
+    if people.has("score") and (abs(people.values("score") - 0.5) <= 0.5).all():
         looks["Lipschitz violations"] = partial(lipschitz.of_people, sampled)
-    found = {name: (run, False) for name, run in looks.items()}
-    if "model" not in given:
-        return found
+    return looks
 
+
+def _causal_tests(people: People, data: Any) -> list[Evidence]:
+    given, model = people.given, people.given["model"]
     # The model gets the caller's own kind of frame, and so the types that it was fitted on.
     rows = data if Sample.is_frame(data) else people.rows.frame
     shared = ("threshold", "bins", "reference", "confidence", "examples", "id", "random_state")
-    settings = {name: given[name] for name in shared if name in given} | {
-        "groups": list(people.groups)
-    }
-    found["flips"] = partial(effects.flip_test, given["model"], rows, **settings), True
+    settings = {name: given[name] for name in shared if name in given}
+    settings["groups"] = list(people.groups)
+    for positive in people.counts.plan.positive.get("", ()):
+        if positive in map(str, getattr(model, "classes_", [positive])):
+            settings["positive"] = positive
+    tests: list[Evidence] = [effects.flip_test(model, rows, **settings)]
     if "graph" in given:
         settings |= {name: given[name] for name in ("graph", "tolerance") if name in given}
-        found["counterfactuals"] = (
-            partial(effects.counterfactual, given["model"], rows, **settings),
-            True,
-        )
-    return found
+        tests.append(effects.counterfactual(model, rows, **settings))
+    return tests

@@ -14,7 +14,7 @@ from evenhand.causes import periods
 from evenhand.causes.mix import Mix, mixes
 from evenhand.causes.population import Census
 from evenhand.causes.widening import LINE, Widening, stages
-from evenhand.errors import plural, quote
+from evenhand.errors import listing, plural, quote
 from evenhand.measure import rates
 from evenhand.measure.arrays import share
 from evenhand.measure.confusion import Confusion
@@ -54,11 +54,19 @@ class Drift(Evidence):
 
     @property
     def findings(self) -> list[Finding]:
-        gaps = [widening.finding(self.title) for widening in self.widenings]
+        # The rates in which nothing is shown share one sentence for each attribute and verdict.
+        alike: dict[object, list[Widening]] = {}
+        for w in self.widenings:
+            key = w if w.grown else (w.comparison, w.lead and w.lead.verdict)
+            alike.setdefault(key, []).append(w)
+        gaps = [
+            replace(some[0], subject=listing((w.subject for w in some), "or")).finding(self.title)
+            for some in alike.values()
+        ]
         return ranked(gaps + [mix.finding("Change in who is seen") for mix in self.mixes])
 
     def details(self, full: bool) -> list[Block]:
-        grown = [w for w in self.widenings if w.lead and w.lead.added.low > 0]
+        grown = [w for w in self.widenings if w.grown]
         shown = (grown or list(self.widenings[:1]))[: 4 if full else 1]
         blocks: list[Block] = [Grid([w.chart(self.kind) for w in shown])] if full and shown else []
         blocks += [widening.table(full) for widening in shown]

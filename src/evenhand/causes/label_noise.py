@@ -23,7 +23,7 @@ from evenhand.measure.gaps import Interval
 from evenhand.measure.pairs import Reach
 from evenhand.measure.rates import FN, FP, LABELLED, TN, TP, Cell, Rate, indicator
 from evenhand.report import charts, figures
-from evenhand.report.blocks import Block, Finding, Row, Table
+from evenhand.report.blocks import Block, Finding, Table
 
 _RATES = (rates.TPR, rates.FPR, rates.PPV, rates.BASE_RATE)
 #: Where a person really belongs, if their label is wrong.
@@ -33,7 +33,7 @@ _CORRECTED = {TP: FP, FP: TP, FN: TN, TN: FN}
 class Errors(NamedTuple):
     """Wrong labels, all in one cell of one group."""
 
-    count: int
+    labels: int
     #: As a share of the group's labels.
     share: float
     group: str
@@ -77,7 +77,7 @@ class LabelSensitivity(Evidence):
             )
         if (errors := self.tippings[0].to_overturn) is None:
             return "No one kind of wrong label could overturn these findings."
-        return f"{plural(errors.count, 'wrong label')} could overturn the most fragile finding."
+        return f"{plural(errors.labels, 'wrong label')} could overturn the most fragile finding."
 
     @property
     def findings(self) -> list[Finding]:
@@ -92,11 +92,11 @@ class LabelSensitivity(Evidence):
         text = (
             f"The gap of {figures.distance(tipping.gap, True)} between {tipping.higher} and "
             f"{tipping.lower} would no longer fail if the label were wrong for "
-            f"{plural(errors.count, 'person', 'people')} in the {errors.group} group "
+            f"{plural(errors.labels, 'person', 'people')} in the {errors.group} group "
             f"({figures.percent(errors.share)} of it), all {who}."
         )
         erase = tipping.to_erase
-        aside = f"It would take {erase.count:,} to erase the gap." if erase else ""
+        aside = f"It would take {erase.labels:,} to erase the gap." if erase else ""
         return Finding(
             None,
             f"{figures.sentence_case(tipping.rate.title)}, by {tipping.attribute}",
@@ -105,9 +105,9 @@ class LabelSensitivity(Evidence):
         )
 
     def details(self, full: bool) -> list[Block]:
-        rows: list[Row] = [
+        rows = [
             [t.rate.title, f"{t.higher} and {t.lower}", figures.points(t.gap)]
-            + [f"{errors.count:,}" if errors else figures.DASH for errors in t[-2:]]
+            + [f"{errors.labels:,}" if errors else figures.DASH for errors in t[-2:]]
             for t in self.tippings
         ]
         header = ["Rate", "Groups", "Gap", "To overturn", "To erase"]
@@ -140,7 +140,7 @@ class LabelSensitivity(Evidence):
 
     def columns(self) -> Mapping[str, Sequence[Any]]:
         rows = [
-            (t.attribute, t.rate.name, t.higher, t.lower, t.gap, *(e and e.count for e in t[-2:]))
+            (t.attribute, t.rate.name, t.higher, t.lower, t.gap, *(e and e.labels for e in t[-2:]))
             for t in self.tippings
         ]
         return as_columns(Tipping._fields, rows)
@@ -161,7 +161,7 @@ def label_sensitivity(
     The options are those of `audit`.
 
     >>> result = label_sensitivity(groups=["a"] * 100 + ["b"] * 100, label=[1] * 160 + [0] * 40)
-    >>> result.tippings[0].to_erase.count
+    >>> result.tippings[0].to_erase.labels
     40
     """
     return of_people(People.read(locals()))
@@ -178,7 +178,7 @@ def of_people(people: People) -> LabelSensitivity:
             gap = comparison.gap(rate)
             if gap.verdict is Verdict.FAIL and gap.lead:
                 found.append(_tipping(comparison, confusion, rate, gap.lead))
-    found.sort(key=lambda tipping: tipping.to_overturn.count if tipping.to_overturn else np.inf)
+    found.sort(key=lambda tipping: tipping.to_overturn.labels if tipping.to_overturn else np.inf)
     return LabelSensitivity(tippings=tuple(found), words=people.words, **people.provenance())
 
 

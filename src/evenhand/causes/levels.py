@@ -70,9 +70,9 @@ class Levels:
         cuts = list(given or _near_deciles(distinct, rows))
         edges = distinct[1:].tolist() if exact else cuts
         bands = len(edges) + 1
-        conditions = (
-            {(bands, bands + 1): None} if blank.any() else dict[tuple[int, int], str | None]()
-        )
+        conditions: dict[tuple[int, int], str | None] = {}
+        if blank.any():
+            conditions[bands, bands + 1] = None
         if exact:
             conditions |= {(at, at + 1): spell(value) for at, value in enumerate(distinct)}
         if not exact or bands >= _FEWEST_FOR_RANGES:

@@ -1,17 +1,22 @@
 """The Oaxaca-Blinder decomposition of a gap between two groups, by one pooled regression."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 from evenhand.causes.levels import Levels
+from evenhand.causes.probe import quick_trees
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Bools, Floats
+from evenhand.tables.features import Features
 from evenhand.tables.roles import finite_numbers
 from evenhand.tables.sample import Sample
 
 _MOST_KNOTS, _MOST_CATEGORIES, _MOST_COLUMNS = 12, 200, 3000
+_MOST_BOOSTED_ROWS = 20_000
 #: Each feature gets at most one coefficient for so many people of the smaller group.
 _PEOPLE_PER_COEFFICIENT = 25
 #: With less of the group's variance left over than this, the features give the group away.
@@ -43,43 +48,90 @@ def basis(sample: Sample, column: str, people: int) -> sparse.csr_array:
     return matrix
 
 
-def decompose(
-    bases: Sequence[sparse.csr_array], first: Bools, outcome: Floats, weight: Floats
-) -> tuple[Floats, Floats]:
-    """The parts of the `first` rows' mean minus the others', and their standard errors.
+class Part(NamedTuple):
+    """A part of the gap, and how far each row sways it."""
 
-    There is a part for each feature, and then the unexplained rest, all features together, and
-    the whole gap. The regression has a flag for the group, so that no feature stands in for it.
+    value: float
+    sway: Floats
+
+    def minus(self, other: "Part") -> "Part":
+        return Part(self.value - other.value, self.sway - other.sway)
+
+    def with_error(self) -> tuple[float, float]:
+        return self.value, float(np.linalg.norm(self.sway))
+
+
+def decompose(sample: Sample, first: Bools, outcome: Floats, weight: Floats, seed: int) -> Floats:
+    """The parts of the `first` rows' mean minus the others', each with its standard error.
+
+    There is one for each column of `sample`. Then come their combinations, the unexplained rest,
+    all that is explained, and the whole gap.
     """
-    design = sparse.hstack([*bases, sparse.csr_array(first[:, None].astype(float))], format="csr")
-    widths = [block.shape[1] for block in bases] + [1]
-    if design.shape[1] > _MOST_COLUMNS:
-        raise InputError("There are too many features and categories. Choose some with --feature.")
-    weight = weight / weight.sum()
-    gram = (design.T @ design.multiply(weight[:, None])).toarray()
-    others = np.linalg.pinv(gram[:-1, :-1], rtol=1e-11, hermitian=True)
-    if gram[-1, -1] - gram[-1, :-1] @ others @ gram[:-1, -1] < _LEAST_OVERLAP * gram[-1, -1]:
-        raise InputError(
-            "The features tell the two groups apart completely, so no one in either is like "
-            "anyone in the other. Leave out the feature that restates the group."
-        )
-    inverse = np.linalg.pinv(gram, rtol=1e-11, hermitian=True)
-    slopes = inverse @ (design.T @ (weight * outcome))
-    residual = outcome - design @ slopes
+    people = min(first.sum(), (~first).sum())
+    bases = [basis(sample, name, people) for name in sample.names]
+    additive = flexible = _Pooled(bases, first, outcome, weight)
+    if len(bases) > 1:
+        # A sum of separate effects misses a rule like "income and no debt", and would call what
+        # it misses unexplained. Trees that see no group supply what is missing.
+        joint = Sample(_boosted(sample, outcome, seed)[:, None])
+        flexible = _Pooled([*bases, basis(joint, "0", people)], first, outcome, weight)
+    own = [additive.part([at]).with_error() for at in range(len(bases))]
+    gap, unexplained = additive.part(range(len(bases) + 1)), flexible.part([-1])
+    totals = additive.part([-1]).minus(unexplained), unexplained, gap.minus(unexplained), gap
+    return np.array([*own, *(part.with_error() for part in totals)])
 
-    # A sum under these weights is the first group's mean minus the second's.
-    sides = np.array([first, ~first]) * weight
-    sides /= sides.sum(axis=1, keepdims=True)
-    contrast = sides[0] - sides[1]
-    own = np.repeat(np.eye(len(widths)), widths, axis=0)
-    parts = np.column_stack([own, own[:, :-1].sum(axis=1), own.sum(axis=1)])
-    differences = (design.T @ contrast)[:, None] * parts
-    variances = []
-    for part, difference in zip(parts.T, differences.T, strict=True):
-        # Each row sways a part in two ways: through the groups' means, and through the slopes.
-        fitted = design @ (slopes * part)
-        sway = contrast * fitted - (sides @ fitted * [1, -1]) @ sides
-        sway += weight * residual * (design @ (inverse @ difference))
-        variances.append(sway @ sway)
-    spare = max(len(outcome) - np.trace(inverse @ gram), 1)
-    return slopes @ differences, np.sqrt(np.array(variances) * len(outcome) / spare)
+
+def _boosted(sample: Sample, outcome: Floats, seed: int) -> Floats:
+    """Each row's outcome as predicted from the other half of the rows."""
+    features = Features.fit(sample)
+    codes, predicted = features.codes(sample), np.empty(len(outcome))
+    halves = np.array_split(np.random.default_rng(seed).permutation(len(outcome)), 2)
+    for train, test in (halves, halves[::-1]):
+        trees = quick_trees(HistGradientBoostingRegressor, features.categorical, seed)
+        trees.fit(codes[train[:_MOST_BOOSTED_ROWS]], outcome[train[:_MOST_BOOSTED_ROWS]])
+        predicted[test] = trees.predict(codes[test])
+    return predicted
+
+
+class _Pooled:
+    """One regression on both groups, with a flag for the group so no feature stands in for it."""
+
+    def __init__(
+        self, bases: Sequence[sparse.csr_array], first: Bools, outcome: Floats, weight: Floats
+    ) -> None:
+        blocks = [*bases, sparse.csr_array(first[:, None].astype(float))]
+        self.widths = [block.shape[1] for block in blocks]
+        if sum(self.widths) > _MOST_COLUMNS:
+            raise InputError("There are too many categories. Choose fewer columns with --feature.")
+        self.design = design = sparse.hstack(blocks, format="csr")
+        gram = (design.T @ design.multiply(weight[:, None])).toarray()
+        left = gram[-1, -1] - gram[-1, :-1] @ _inverse(gram[:-1, :-1]) @ gram[:-1, -1]
+        if left < _LEAST_OVERLAP * gram[-1, -1]:
+            raise InputError(
+                "The features tell the two groups apart completely, so no one in either is like "
+                "anyone in the other. Leave out the feature that restates the group."
+            )
+        self.inverse = _inverse(gram)
+        self.slopes = self.inverse @ (design.T @ (weight * outcome))
+        spare = max(len(outcome) - np.trace(self.inverse @ gram), 1)
+        self.errors = weight * (outcome - design @ self.slopes) * np.sqrt(len(outcome) / spare)
+        # Sums under these weights are the two groups' means, the second with its sign turned.
+        sides = np.array([first, ~first]) * weight
+        self.sides = sides / sides.sum(axis=1, keepdims=True) * np.array([[1], [-1]])
+        self.contrast = self.sides.sum(axis=0)
+        self.differences = design.T @ self.contrast
+
+    def part(self, blocks: Sequence[int]) -> Part:
+        """What goes with some features. The last block is the group's own flag."""
+        chosen = np.zeros(len(self.widths))
+        chosen[list(blocks)] = 1
+        columns = np.repeat(chosen, self.widths)
+        fitted = self.design @ (self.slopes * columns)
+        # A row sways a part in two ways: through the groups' means, and through the slopes.
+        by_means = self.contrast * fitted - (self.sides @ fitted) @ np.abs(self.sides)
+        by_slopes = self.errors * (self.design @ (self.inverse @ (self.differences * columns)))
+        return Part(float(self.contrast @ fitted), by_means + by_slopes)
+
+
+def _inverse(gram: Floats) -> Floats:
+    return np.asarray(np.linalg.pinv(gram, rtol=1e-11, hermitian=True), dtype=float)

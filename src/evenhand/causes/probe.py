@@ -111,7 +111,7 @@ def recoverability(
             model.fit(inputs[train], truth[train], **{_weight_name(model): weights[train]})
         chances[test] = model.predict_proba(inputs[test])
 
-    recognised = np.bincount(truth, chances.argmax(axis=1) == truth)
+    recognised = np.bincount(truth, chances.argmax(axis=1) == truth).astype(float)
     low, high = _interval(recognised, sizes, confidence)
     return Recoverability(
         value=float(np.mean(recognised / sizes)),
@@ -149,17 +149,21 @@ def _interval(recognised: Floats, sizes: Ints, confidence: float) -> tuple[float
     return float(max(value - margin, 0)), float(min(value + margin, 1))
 
 
+def quick_trees(kind: Any, categorical: Any, seed: int) -> Any:
+    """Boosted trees of the given class, few and small enough to fit in a moment."""
+    return kind(
+        max_iter=40,
+        learning_rate=0.2,
+        max_leaf_nodes=15,
+        categorical_features=categorical,
+        early_stopping=False,
+        random_state=seed,
+    )
+
+
 def _model(probe: str, categorical: Any, seed: int) -> Any:
     if probe == "trees":
-        trees = HistGradientBoostingClassifier(
-            max_iter=40,
-            learning_rate=0.2,
-            max_leaf_nodes=15,
-            categorical_features=categorical,
-            early_stopping=False,
-            random_state=seed,
-        )
-        return make_pipeline(trees)
+        return make_pipeline(quick_trees(HistGradientBoostingClassifier, categorical, seed))
     if probe == "table":
         return make_pipeline(DecisionTreeClassifier(random_state=seed))
     if probe not in get_args(Probe):

@@ -63,7 +63,7 @@ class Proxies(Evidence):
     }
     caution: ClassVar[str] = (
         "A proxy lets a model treat groups differently. Whether it does so is a question for "
-        "`counterfactual`, and a stronger probe might recover more."
+        "the counterfactual test, and a stronger probe might recover more."
     )
 
     #: By attribute: all features together, and then each alone, the strongest first.
@@ -195,7 +195,7 @@ def _probed(people: People, attribute: str, notes: list[str]) -> tuple[Proxy, ..
     sample = people.sample.only(features).take(rows)
     # Any of the features could look telling by luck, so each interval allows for them all.
     tries = people.shared_by * len(people.groups) * (len(features) + 1)
-    settings = {
+    settings: dict[str, Any] = {
         "confidence": 1 - (1 - people.limits.confidence) / tries,
         "random_state": people.random_state,
     }
@@ -217,4 +217,4 @@ def _probed(people: People, attribute: str, notes: list[str]) -> tuple[Proxy, ..
             alone.append(
                 proxy(name, Levels.of(sample, name, _MOST_CATEGORIES).codes, probe="table")
             )
-    return together, *sorted(alone, key=lambda found: -found.strength.low)
+    return together, *sorted(alone, key=lambda found: -found.strength.value)

@@ -119,7 +119,7 @@ class Diagnosis(Result):
             for verdict, verb in ((Verdict.INCONCLUSIVE, "settled"), (None, "checked"))
             if verdict in verdicts
         ]
-        if open_:
+        if open_ and not self.findings:
             sentences.append(f"Of the {len(verdicts)} sources, {listing(open_)}.")
         return " ".join(sentences)
 
@@ -183,7 +183,7 @@ def _document(check: Evidence) -> dict[str, Any]:
 def _blocks(check: Evidence) -> list[Block]:
     """A check's first findings, with its figures unless it passed."""
     if check.verdict is Verdict.PASS or not check.findings:
-        return [*_findings(check)[:1]]
+        return [replace(_findings(check)[0], aside=check.caution)]
     return [*_findings(check)[:3], *check.details(True), Text(check.caution, "aside")]
 
 

@@ -72,7 +72,7 @@ class Search:
             if len(chosen) == top:
                 break
             if self._adds(self.rows(found), left):
-                chosen.append(self._pruned(found))
+                chosen.append(self._pruned(found, left))
                 left &= ~self.rows(chosen[-1])
         return chosen
 
@@ -92,12 +92,12 @@ class Search:
         excess = self._scores[inside].sum() - n * scores.mean()
         return float(excess / scores.std() / np.sqrt(n * rest / len(scores)))
 
-    def _pruned(self, rule: Rule) -> Rule:
+    def _pruned(self, rule: Rule, left: Bools) -> Rule:
         """Drop conditions that only picked an unlucky corner of a wider slice."""
         while len(rule) > 1:
-            inside = self.rows(rule)
+            inside = self.rows(rule) & left
             wider = list(combinations(rule, len(rule) - 1))
-            gains = [self._stands_out(inside, self.rows(other)) for other in wider]
+            gains = [self._stands_out(inside, self.rows(other) & left) for other in wider]
             if min(gains) >= _EARNS_ITS_PLACE:
                 break
             rule = wider[int(np.argmin(gains))]
@@ -152,10 +152,10 @@ class Search:
         for at in chosen[1:]:
             cell = cell * self.features[at].size + self.features[at].codes
         for amounts in (None, self._scores):
-            table = np.bincount(cell, amounts, math.prod(shape)).reshape(shape)
+            table = np.bincount(cell, amounts, math.prod(shape)).astype(float).reshape(shape)
             for at in chosen:
                 table = np.tensordot(table, self._members[at], (0, 0))
-            yield table  # type: ignore[misc]
+            yield table
 
 
 def matching(features: Sequence[Levels], rule: Rule, rows: int) -> Bools:

@@ -54,7 +54,7 @@ SOURCES = (
         "Do the labels themselves differ by group?",
         (Check("label gaps", historical.of_people, ("label",)),),
         "the true outcome (--label COL)",
-        "Decide first whether the labels can be trusted (`evenhand choose`). If not, find a "
+        "Decide first whether the labels can be trusted (see evenhand choose). If not, find a "
         "better outcome to predict, or train with Reweighing or Massaging.",
     ),
     Source(
@@ -86,7 +86,7 @@ SOURCES = (
         (Check("amplification", algorithmic.of_people, ("label", "decision")),),
         "the true outcome and the model's decision (--label COL --decision COL)",
         "Train with FairBoosting or FairLogisticRegression. If the model is fixed, and the law "
-        "allows it, use GroupThresholds. `evenhand compare` shows what each would cost.",
+        "allows it, use GroupThresholds. To see what each would cost, run evenhand compare.",
     ),
     Source(
         "evaluation",
@@ -116,6 +116,6 @@ SOURCES = (
         "Have the gaps, or the people, changed since an earlier period?",
         (Check("change over time", emergent.of_people, ("period",)),),
         "a date or period for each row (--period COL)",
-        "Train again on recent data, and watch the gaps with `evenhand monitor`.",
+        "Train again on recent data, and watch the gaps with evenhand monitor.",
     ),
 )

@@ -69,18 +69,21 @@ class Widening:
         tolerance = c.terms.tolerance(self.measures[-1]) or 0
         within = (added[2] <= tolerance).all() and len(groups) == c.compared.sum()
         verdict = Verdict.PASS if within else Verdict.INCONCLUSIVE
-        return Lead(
-            (int(first[at]), int(second[at])),
-            *(Interval(*figure[:, at].tolist()) for figure in (before, after, added)),
-            verdict=Verdict.FAIL if added[1, at] > tolerance else verdict,
-        )
+        verdict = Verdict.FAIL if added[1, at] > tolerance else verdict
+        was, now, more = (Interval(*figure[:, at].tolist()) for figure in (before, after, added))
+        return Lead((int(first[at]), int(second[at])), was, now, more, verdict)
+
+    @property
+    def grown(self) -> bool:
+        """Whether some gap is shown to have grown at all."""
+        return self.lead is not None and self.lead.added.low > 0
 
     def finding(self, label: str) -> Finding:
         lead, label = self.lead, f"{label}, by {self.comparison.title}"
         if lead is None:
             text = f"No two groups have a {self.subject} at both stages to compare."
             return Finding(Verdict.INCONCLUSIVE, label, text)
-        if lead.added.low <= 0:
+        if not self.grown:
             text = f"No gap in the {self.subject} grew by more than the limit."
             if lead.verdict is Verdict.INCONCLUSIVE:
                 text = f"No gap in the {self.subject} is shown to grow, but it is not ruled out."
@@ -114,10 +117,12 @@ class Widening:
         c = self.comparison
         panels = {
             figures.sentence_case(measure.title): [
-                charts.Dot(group_name(c, group), c.figure(measure, group), tone)
+                charts.Dot(
+                    group_name(c, group), c.figure(measure, group), "plain" if later else "faint"
+                )
                 for group in displays.shown_groups(c, 12)
             ]
-            for measure, tone in ((self.measures[0], "faint"), (self.measures[1], "plain"))
+            for later, measure in enumerate(self.measures[:2])
         }
         title = f"{figures.sentence_case(self.subject)}, by {c.title}"
         return charts.dots("_".join([name, self.name, *c.attributes]), title, panels, True)

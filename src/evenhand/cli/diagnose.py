@@ -84,7 +84,8 @@ def diagnose(
 
     It runs every check that the columns allow, and says what the others would need.
     """
-    options = {"groups": None} | library_options(locals())
+    options = library_options(locals())
+    options.setdefault("groups", None)
     if population:
         options["population"] = _population(population)
     if model is not None:

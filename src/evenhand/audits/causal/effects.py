@@ -124,7 +124,7 @@ def counterfactual(
     worlds = []
     with working("Fitting the causal model", len(weights)) as step:
         for weight in weights:
-            worlds.append(CausalModel.fit(fitted, groups=trial.groups, weight=weight, **settings))  # type: ignore[arg-type]
+            worlds.append(CausalModel.fit(fitted, groups=trial.groups, weight=weight, **settings))
             step()
     if not worlds[0].mechanisms:
         raise InputError(
@@ -233,8 +233,8 @@ class _Trial:
                     unsure = Verdict.PASS if changed.high <= limit else Verdict.INCONCLUSIVE
                     verdict = Verdict.FAIL if floor[o, p] > limit else unsure
                 by_column = dict(zip(proxies, via, strict=True))
-                found = changed, total, direct, through, by_column, verdict
-                yield Effect(moves.attribute, *pair, output, counts[p], *found)
+                where = moves.attribute, pair[0], pair[1], output, counts[p]
+                yield Effect(*where, changed, total, direct, through, by_column, verdict)
 
     def _examples(self, moves: Moves, actual: Floats, otherwise: Floats) -> Iterator[Example]:
         change, ids = np.abs(otherwise - actual), self.given["id"]
@@ -242,8 +242,9 @@ class _Trial:
             row = int(moves.row[at])
             who = f"row {row + 1}" if ids is None else str(spell(self.sample.series(ids)[row]))
             if change[at]:
-                pair = moves.pairs[moves.pair[at]]
-                yield Example(who, moves.attribute, *pair, float(actual[at]), float(otherwise[at]))
+                source, target = moves.pairs[moves.pair[at]]
+                outputs = float(actual[at]), float(otherwise[at])
+                yield Example(who, moves.attribute, source, target, *outputs)
 
 
 def _parts(stages: Floats, rounding: Floats) -> Floats:

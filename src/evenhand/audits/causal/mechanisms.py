@@ -98,7 +98,7 @@ def _transitions(had: Ints, before: Floats, after: Floats) -> Floats:
     gained = np.maximum(after - before, 0)
     chances = np.nan_to_num(share(gained, gained.sum(axis=1, keepdims=True))) * (1 - stay[:, None])
     chances[rows, had] += 1 - chances.sum(axis=1)
-    return chances
+    return np.asarray(chances)
 
 
 def _known(column: Feature, values: Floats) -> Ints:

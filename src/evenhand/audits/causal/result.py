@@ -146,7 +146,7 @@ class FlipTest(Evidence):
 
     def _table(self, output: str, full: bool) -> Table:
         own = [effect for effect in self.effects if effect.output == output]
-        shown = sorted(own, key=lambda effect: -effect.changed.low)[: 60 if full else 8]
+        shown = sorted(own, key=lambda effect: -effect.changed.low)[: 20 if full else 8]
         titles = ["Changed", "Total", "Direct", "Proxies"][: 4 if own[0].via else 2]
         decided = output == "decision"
         rows: list[Row] = []

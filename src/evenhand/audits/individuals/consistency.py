@@ -17,7 +17,7 @@ from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding
 
 ADVANTAGE = Measure(
-    "advantage", "result minus that of lookalikes", Higher.MORE_SELECTED, True, has_ratio=False
+    "advantage", "edge over lookalikes", Higher.MORE_SELECTED, True, has_ratio=False
 )
 
 
@@ -28,7 +28,8 @@ class Consistency(Evidence):
     kind: ClassVar[str] = "consistency"
     title: ClassVar[str] = "Consistency"
     caution: ClassVar[str] = (
-        "Who counts as alike is a judgement, and a model that treats everyone the same scores 1."
+        "Who counts as alike is a judgement, and a model that treats everyone the same scores 1. "
+        "A person's edge is their result minus the mean of their neighbours'."
     )
 
     #: One minus the mean distance from a person's result to the mean of their neighbours'.
@@ -165,7 +166,7 @@ def _neighbours_mean(alike: Lookalikes) -> Floats:
     """The mean over each person's k nearest. Identical people count equally, in any order."""
     found, output = alike.neighbours, alike.output
     sizes = np.bincount(found.cell)[found.near]
-    totals = np.bincount(found.cell, output)[found.near]
+    totals = np.bincount(found.cell, output).astype(float)[found.near]
     sizes[:, 0] -= 1
     totals[:, 0] -= output[found.measured]
     taken = np.diff(np.minimum(sizes.cumsum(axis=1), alike.k), axis=1, prepend=0)

@@ -91,8 +91,10 @@ class Lookalikes:
     def pairs(self, other: Ints, badness: Floats) -> tuple[Pair, ...]:
         """As many of the worst pairs as were asked for. Nobody is in two, and NaN marks no pair."""
         wanted, found, used = self.people.given.get("examples", 0), list[Pair](), set[int]()
+        if not wanted:
+            return ()
         flat = badness.ravel()
-        order = np.argsort(-flat, kind="stable")[: (flat == flat).sum()] if wanted else []
+        order = np.argsort(-flat, kind="stable")[: (flat == flat).sum()]
         for at in order:
             row, column = divmod(int(at), other.shape[1])
             both = int(self.neighbours.measured[row]), int(other[row, column])

@@ -1,5 +1,7 @@
 """Dwork's linear programme: the best chances under which alike people are treated alike."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
@@ -41,5 +43,6 @@ def _smallest(matrix: Floats, k: int) -> Bools:
 def _solve(gain: Floats, allowed: Floats, imposed: Bools) -> Floats:
     higher, lower = np.nonzero(imposed)
     each = sparse.eye_array(len(gain), format="csr")
-    solution = linprog(-gain, each[higher] - each[lower], allowed[imposed], bounds=(0, 1))
-    return np.clip(solution.x, 0, 1)
+    differences: Any = each[higher] - each[lower]
+    solution = linprog(-gain, A_ub=differences, b_ub=allowed[imposed], bounds=(0, 1))
+    return np.asarray(solution.x, dtype=float).clip(0, 1)

@@ -107,7 +107,8 @@ class LipschitzClassifier(Classifier):
         self.anchors_ = rows.take(first[chosen]).native
         anchors = Sample(self.anchors_)
         allowed = self.constant * all_distances(self.distance_, anchors, anchors)
-        self.chances_ = best_chances(np.bincount(cell, 2 * likely - 1)[chosen], allowed, self.k)
+        gain = np.bincount(cell, 2 * likely - 1).astype(float)
+        self.chances_ = best_chances(gain[chosen], allowed, self.k)
         self.line_ = self._steepest_line(rows, likely)
         self._conclude(training, likely >= 0.5)
         return self
