@@ -58,6 +58,17 @@ def test_a_check_that_cannot_run_stops_no_other_and_is_no_pass():
     assert "label_gaps" in result.checks
 
 
+def test_constant_empty_and_dated_columns_do_no_harm():
+    rows = lending(300)["data"].with_columns(
+        same=1,
+        empty=pl.lit(None, pl.Float64),
+        day=pl.datetime(2025, 1, 1) + pl.duration(days=pl.int_range(300)),
+    )
+    result = eh.diagnose(rows, groups="group", label="repaid", decision="approved")
+    assert {"proxies", "gap_breakdown", "slices", "consistency"} <= result.checks.keys()
+    assert result.found == []
+
+
 def test_a_model_and_a_graph_add_the_causal_tests_and_people_are_listed_only_when_asked():
     rows = causal_world(600).with_columns(
         hired=pl.col("pay") > 1, name=pl.format("person-{}", pl.int_range(600))

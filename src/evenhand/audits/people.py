@@ -16,7 +16,7 @@ from evenhand.measure import means
 from evenhand.measure.arrays import Floats
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.counts import Counts, Grouping, moments
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits, require_count
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import Measure, Rate
 from evenhand.tables import roles, sources
@@ -79,7 +79,9 @@ class People:
         others = {role: given[role] for role in _COLUMN_OPTIONS if role in given}
         if wrong := [role for role, name in others.items() if not isinstance(name, str)]:
             raise InputError(f"{wrong[0]} must be the name of a column, and not its values.")
-        everything = "features" in arguments
+        require_count("--random-state", given.get("random_state", 0), 0, 2**32 - 1)
+        # A model may need columns that are not among the features.
+        everything = "features" in arguments and ("features" not in given or "model" in given)
         rows = roles.read_roles(arguments["data"], given | overrides, others, everything)
         features, notes = roles.feature_names(rows, given.get("features"))
         return cls(rows, tuple(features), limits, given, (*rows.tidy.notes, *notes))

@@ -67,7 +67,7 @@ class Levels:
         blank = np.isnan(numbers)
         distinct, rows = np.unique(numbers[~blank], return_counts=True)
         exact = not given and len(distinct) <= _MOST_CODES
-        cuts = list(given or _near_deciles(distinct, rows))
+        cuts = sorted(set(given or _near_deciles(distinct, rows)))
         edges = distinct[1:].tolist() if exact else cuts
         bands = len(edges) + 1
         conditions: dict[tuple[int, int], str | None] = {}

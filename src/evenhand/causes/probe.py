@@ -151,7 +151,7 @@ def _interval(recognised: Floats, sizes: Ints, confidence: float) -> tuple[float
 
 def quick_trees(kind: Any, categorical: Any, seed: int) -> Any:
     """Boosted trees of the given class, few and small enough to fit in a moment."""
-    return kind(
+    trees = kind(
         max_iter=40,
         learning_rate=0.2,
         max_leaf_nodes=15,
@@ -159,11 +159,15 @@ def quick_trees(kind: Any, categorical: Any, seed: int) -> Any:
         early_stopping=False,
         random_state=seed,
     )
+    # The trees refuse a column that is blank throughout a fold, so a blank becomes a far-off value.
+    return make_pipeline(
+        SimpleImputer(strategy="constant", fill_value=-1e300, keep_empty_features=True), trees
+    )
 
 
 def _model(probe: str, categorical: Any, seed: int) -> Any:
     if probe == "trees":
-        return make_pipeline(quick_trees(HistGradientBoostingClassifier, categorical, seed))
+        return quick_trees(HistGradientBoostingClassifier, categorical, seed)
     if probe == "table":
         return make_pipeline(DecisionTreeClassifier(random_state=seed))
     if probe not in get_args(Probe):

@@ -188,7 +188,7 @@ def of_people(people: People, features: Sequence[str], bins: Mapping[str, Any]) 
     sign = figure.sign(people.words.punitive)
     usable = np.flatnonzero(~np.isnan(figure.values) & (people.counts.weight > 0))
     if len(usable) < 2:
-        raise InputError(f"Fewer than two rows have a {figure.measure.title}. Check the columns.")
+        raise InputError(f"Too few rows count toward the {figure.measure.title} to search.")
     # A stream of its own, so that the halves are unrelated to any data made with the same seed.
     drawn = np.random.default_rng([people.random_state, 0x511CE]).permutation(usable)
     searched, kept = np.sort(drawn[::2]), np.sort(drawn[1::2])

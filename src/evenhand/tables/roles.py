@@ -13,6 +13,7 @@ from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.counts import Axis, Counts
 from evenhand.measure.plan import Plan
 from evenhand.tables import frames, sources
+from evenhand.tables.names import matches
 from evenhand.tables.request import make_plan
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Grouper, Sample
@@ -53,6 +54,8 @@ def read_roles(
     roles = {role: getattr(plan, role) for role in _ROLES if role in given} | dict(others)
 
     wanted = list(dict.fromkeys([*groups, *roles.values()]))
+    if not everything:
+        wanted += [name for name in _listed(options.get("features")) if not matches(name, wanted)]
     arrays = {name: values for name, values in arrays.items() if name in wanted}
     named = [name for name in wanted if name not in arrays]
     reading = {"sheet": options.get("sheet"), "decimal": options.get("decimal")}
@@ -147,13 +150,17 @@ def finite_numbers(sample: Sample, name: str) -> Floats:
 def feature_names(rows: Rows, given: Any) -> tuple[list[str], list[str]]:
     """The features named, or else every column with no role that is not an id; and any note."""
     if given is not None:
-        listed = [given] if isinstance(given, str | int) else given
-        return list(dict.fromkeys(map(Sample(rows.frame).name, listed))), []
+        return list(dict.fromkeys(map(Sample(rows.frame).name, _listed(given)))), []
     taken = {*rows.groups, *rows.roles.values()}
     free = [c for c in rows.frame if c.name not in taken and not c.dtype.is_nested()]
     ids = [column.name for column in free if _is_id(column)]
     notes = [f"Taken for an id, and not used as a feature: {listing(map(quote, ids))}."]
     return [column.name for column in free if column.name not in ids], notes if ids else []
+
+
+def _listed(features: Any) -> list[str]:
+    names = [features] if isinstance(features, str | int) else [] if features is None else features
+    return list(dict.fromkeys(map(str, names)))
 
 
 def _is_id(column: pl.Series) -> bool:

@@ -149,6 +149,7 @@ class _Trial:
         Limits.given(given["tolerance"], None, given["confidence"])
         require_count("examples", given["examples"], 0, 1000)
         require_count("most_rows", given["most_rows"])
+        require_count("--random-state", given["random_state"] or 0, 0)
         if given["threshold"] is not None:
             require_number("--threshold", given["threshold"], -1e300, 1e300, "that is finite")
         if sources.is_path(given["data"]):

@@ -85,7 +85,10 @@ class Category:
             has = (chances.cumsum(axis=1)[:, :-1] <= draws[known, None]).sum(axis=1)
         # Taking from one pool keeps the column's type, and the spelling of those who stay.
         own = actual.series(self.column.name)
-        pool = pl.concat([own.to_frame("x"), self.examples.to_frame("x")], how="vertical_relaxed")
+        both = [own, self.examples]
+        if own.dtype != self.examples.dtype and not own.dtype.is_numeric():
+            both = [values.cast(pl.String) for values in both]
+        pool = pl.concat([values.to_frame("x") for values in both], how="vertical_relaxed")
         at = np.arange(len(own))
         at[known[has != had]] = len(own) + has[has != had]
         return pool["x"].gather(at)
