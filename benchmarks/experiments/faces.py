@@ -19,6 +19,7 @@ from evenhand.tables.images import read_images
 COMMON, RARE, FALSE_POSITIVE_RATE = 3920, 80, 0.001
 METHODS = {
     "plain": {"sampler": None, "reconstruction_weight": 0, "kl_weight": 0},
+    "unaugmented": {"sampler": None, "reconstruction_weight": 0, "kl_weight": 0, "augment": False},
     "vae": {"sampler": None},
     "default": {},
     "labels": {"sampler": None},
@@ -33,7 +34,7 @@ def load(name):
     return images.take(range(len(images))), images.columns
 
 
-def training_set(rare, seed, common=COMMON):
+def training_set(rare, seed):
     """Images, labels, which images are of the rare race, and the non-faces that are left."""
     (faces, about), (others, _) = load("faces_utkface"), load("nonfaces_tinyimagenet")
     random = np.random.default_rng(seed)
@@ -42,10 +43,10 @@ def training_set(rare, seed, common=COMMON):
         pool = np.flatnonzero((about["split"] == "train") & (about["race"] == race))
         return random.choice(pool, count, replace=False)
 
-    chosen = np.concatenate([some(rare, few := common * RARE // COMMON), some("White", common)])
+    chosen = np.concatenate([some(rare, RARE), some("White", COMMON)])
     used, left = np.split(random.permutation(len(others)), [len(chosen)])
     images = np.concatenate([faces[chosen], others[used]])
-    return images, np.repeat([1, 0], len(chosen)), np.arange(len(images)) < few, others[left]
+    return images, np.repeat([1, 0], len(chosen)), np.arange(len(images)) < RARE, others[left]
 
 
 def trial(rare, method, seed):
@@ -72,6 +73,6 @@ def trial(rare, method, seed):
 
 
 if __name__ == "__main__":
-    given = seeds.options(__doc__, rare=["Black", "Indian", "Asian"], methods=METHODS)
+    given = seeds.options(__doc__, rare=["Black", "Asian", "Indian"], methods=METHODS)
     cases = [(rare, method) for rare in given.rare for method in given.methods]
     seeds.table(trial, cases, given.seeds, given.jobs)

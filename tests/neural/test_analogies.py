@@ -26,7 +26,8 @@ def test_before_debiasing_the_published_answer_comes_back(vectors):
         "he", "she", "doctor", 2, True
     )
     assert (first, second) == ("doctor", "nurse")
-    assert cosine == pytest.approx(0.692, abs=0.002)
+    asked = vectors["doctor"] + vectors["she"] - vectors["he"]
+    assert cosine == pytest.approx(vectors["nurse"] @ asked / np.linalg.norm(asked), abs=1e-5)
 
 
 def test_the_adversary_halves_the_lean_of_occupations_and_spares_other_analogies(vectors, data):

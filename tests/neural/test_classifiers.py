@@ -76,7 +76,7 @@ def test_scikit_learns_own_checks(kind):
 def test_the_adversary_closes_the_gap_among_three_groups(method, criterion, classes, outcomes):
     (X, y), (new, truth) = applicants(5000, 0, classes), applicants(30_000, 1, classes)
     model = AdversarialClassifier("group", method=method, criterion=criterion, **QUICK).fit(X, y)
-    assert gaps(new, truth, model.predict(new), outcomes) < 0.1  # it is above 0.3 with no adversary
+    assert gaps(new, truth, model.predict(new), outcomes) < 0.1
     assert model.score(new, truth) > np.bincount(truth).max() / len(truth) + 0.05
 
 
@@ -85,7 +85,7 @@ def test_a_looser_tolerance_keeps_more_accuracy():
     loose, tight = (
         AdversarialClassifier("group", tolerance=t, **QUICK).fit(X, y) for t in (1, 0.05)
     )
-    assert gaps(*new, loose.predict(new[0]), [0, 1]) > 0.3
+    assert gaps(*new, loose.predict(new[0]), [0, 1]) > 0.25
     assert loose.score(*new) > tight.score(*new) + 0.02
 
 

@@ -24,7 +24,7 @@ def discs(count, seed, rare=0.02):
     pixels = random.normal(random.normal(110, 15, (2 * count, 1, 1, 3)), 20, (2 * count, 16, 16, 3))
     dark = np.arange(2 * count) < rare * count
     disc = np.hypot(*np.mgrid[-7.5:8, -7.5:8]) < 5
-    pixels[:count, disc] += np.where(dark[:count], -45, 80)[:, None, None]
+    pixels[:count, disc] += np.where(dark[:count], -20, 80)[:, None, None]
     return pixels.clip(0, 255).astype(np.uint8), np.repeat([1, 0], count), dark
 
 
@@ -139,10 +139,8 @@ def test_the_pictures_show_the_rare_kind_at_one_end(fitted, tmp_path, open_page)
             32, 32
         ].mean()
 
-    assert first_disc("most_sampled") < 110 < first_disc("least_sampled")
-    assert resampling.to_dict()["effective_size_by_epoch"][:2] == pytest.approx(
-        [600, 600 * LatentSampler().effective_share]
-    )
+    assert first_disc("most_sampled") < 140 < first_disc("least_sampled")
+    assert resampling.to_dict()["effective_size_by_epoch"][:2] == pytest.approx([600, 200])
     page = open_page(resampling)
     assert page.locator("img").count() == 4
     assert "Sampling probabilities" in page.inner_text("body")

@@ -150,7 +150,7 @@ class AdversarialClassifier(NetworkClassifier):
         encoder, head = network
         both, sizes = np.concatenate([rows, balanced]), [len(rows), len(balanced)]
         at = run.on_device(both)
-        y, y_shown = run.y[at].split(sizes)
+        y, y_shown = torch.split(run.y[at], sizes)
         features = encoder(run.inputs(both, training=True))
         logits, logits_shown = head(features).split(sizes)
         task = functional.cross_entropy(logits, y)

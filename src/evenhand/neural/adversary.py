@@ -83,7 +83,7 @@ def projected_backward(
         for gradients in (helps_task, helps_adversary)
     )
     along = (task @ leak) / (leak @ leak).clamp_min(torch.finfo(leak.dtype).tiny)
-    update = (task - (along + strength) * leak).split([parameter.numel() for parameter in ours])
+    update = torch.split(task - (along + strength) * leak, [part.numel() for part in ours])
     gradients = [*update, *helps_adversary[len(ours) :]]
     for parameter, gradient in zip(ours + theirs, gradients, strict=True):
         if parameter.grad is None:

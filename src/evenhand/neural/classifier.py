@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import Criterion, Limits, require_number
+from evenhand.measure.criteria import Criterion, Limits, require_count, require_number
 from evenhand.mitigate.base import Classifier, FairnessWarning, Training
 from evenhand.mitigate.summary import Summary
 from evenhand.neural import review, runtime
@@ -159,7 +159,7 @@ class NetworkClassifier(Classifier):
         else:
             hidden = self.hidden if isinstance(self.hidden, Sequence) else [self.hidden]
             for width in hidden:
-                runtime.require_count("Each of hidden", width)
+                require_count("Each of hidden", width)
             encoder = table_encoder(inputs.matrix.cpu(), hidden)
         first = np.arange(2)
         try:
@@ -218,8 +218,12 @@ class NetworkClassifier(Classifier):
         )
         gap = judge.gap(held, after)
         remarks = [leak.sentence() for leak in leaks]
-        if not np.isnan(gap.value):
-            remarks.insert(0, f"On new people the gap is {figures.span(gap, True)} points.")
+        if held is not run.trained and not np.isnan(gap.value):
+            remarks.insert(
+                0,
+                f"With {self.confidence:.0%} confidence, the true gap is "
+                f"{figures.span(gap, True)} points.",
+            )
         rows = "the fitting rows" if held is run.trained else "rows held out of training"
         useless = "The network is no more accurate than giving everyone the same answer."
         kind = judge.training.X.kind

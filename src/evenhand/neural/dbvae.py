@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_number
+from evenhand.measure.criteria import require_count, require_number
 from evenhand.mitigate.base import FairnessWarning, _weights, read_classes
 from evenhand.neural import runtime, saving
 from evenhand.neural.inputs import ImageInputs, expose, mirror, outputs
@@ -124,8 +124,8 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return LatentSampler(self.sampler)  # type: ignore[arg-type]
 
     def _network(self, size: tuple[int, int]) -> DebiasingVAE:
-        runtime.require_count("latents", self.latents)
-        runtime.require_count("channels", self.channels)
+        require_count("latents", self.latents)
+        require_count("channels", self.channels)
         return DebiasingVAE(size, self.latents, self.channels)
 
     def _train(

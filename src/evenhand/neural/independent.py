@@ -21,17 +21,31 @@ class DomainIndependentHead(nn.Module):
     With no group, or a negative one, the heads' logits are averaged. That picks the same class as
     the paper's sum, without making the chances look surer than they are.
 
+    Give `counts`, the training rows by group and class, so that each head starts from its group's
+    base rates. Otherwise the heads learn those from features that reveal the group, and some of
+    the shortcut survives the averaging.
+
     >>> head = DomainIndependentHead(features=8, classes=10, groups=2)
     >>> head(torch.ones(3, 8), torch.tensor([0, 1, 1])).shape == head(torch.ones(3, 8)).shape
     True
     """
 
-    def __init__(self, features: int, classes: int, groups: int) -> None:
+    prior: Tensor
+
+    def __init__(
+        self, features: int, classes: int, groups: int, counts: Tensor | None = None
+    ) -> None:
         super().__init__()
+        counts = torch.zeros(groups, classes) if counts is None else torch.as_tensor(counts)
+        if counts.shape != (groups, classes):
+            raise InputError(
+                f"counts must have a row for each of {groups} groups, and {classes} columns."
+            )
+        self.register_buffer("prior", (counts.float() + 1).log().log_softmax(1))
         self.heads, self.groups = nn.Linear(features, groups * classes), groups
 
     def forward(self, features: Tensor, group: Tensor | None = None) -> Tensor:
-        logits: Tensor = self.heads(features).unflatten(1, (self.groups, -1))
+        logits: Tensor = self.heads(features).unflatten(1, (self.groups, -1)) + self.prior
         if group is None:
             return logits.mean(1)
         own = logits[torch.arange(len(group), device=group.device), group.long().clamp_min(0)]
@@ -127,7 +141,10 @@ class DomainIndependentClassifier(NetworkClassifier):
         head_of = torch.tensor(np.cumsum(self.grouper_.compared) - 1, device=run.y.device)
         domain = torch.where(run.group >= 0, head_of[run.group], -1)
         domains = max(1, int(self.grouper_.compared.sum()))
-        network = run.network(DomainIndependentHead(run.width, len(self.labels_), domains))
+        classes = len(self.labels_)
+        cell = (domain * classes + run.y)[run.on_device(run.trained)]
+        counts = torch.bincount(cell[cell >= 0], minlength=domains * classes).view(domains, classes)
+        network = run.network(DomainIndependentHead(run.width, classes, domains, counts))
         (encoder, head), descent = network, self._descent(run, network)
         for _ in range(self.epochs):
             for rows in shuffled(run.trained, self.batch_size, run.random):

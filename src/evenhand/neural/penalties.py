@@ -168,7 +168,8 @@ def _checked(
 
 
 def _membership(group: Tensor) -> Tensor:
-    return group[:, None] == torch.unique(group[group >= 0])
+    present: Tensor = torch.unique(group[group >= 0])
+    return group[:, None] == present
 
 
 def _strata(criterion: str, y: Tensor | None, known: Tensor) -> list[Tensor]:
@@ -178,7 +179,7 @@ def _strata(criterion: str, y: Tensor | None, known: Tensor) -> list[Tensor]:
         return [known]
     if y is None:
         raise InputError(f"{criterion} depends on the outcomes. Give y.")
-    classes = max([2, *(y.unique() + 1).tolist()])
+    classes = max([2, *(torch.unique(y) + 1).tolist()])
     return [known & (y == outcome) for (outcome,) in compared_outcomes(found, classes)]
 
 

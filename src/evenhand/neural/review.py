@@ -172,7 +172,7 @@ def leak_section(leaks: Sequence[Leak]) -> Section:
         for leak in leaks
     ]
     caption = "Percent recognised by a new network, averaged over groups, on rows it had not seen."
-    table = Table(["Attribute", "Named", "Guessing", "Before", "After"], rows, caption, 2)  # type: ignore[arg-type]
+    table = Table(["Attribute", "Named", "Guessing", "Before", "After"], rows, caption, 2)
     warning = (
         "Equal rates do not need a hidden attribute, and a hidden attribute does not bring equal "
         "rates. Judge the model by the rates above."

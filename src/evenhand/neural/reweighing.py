@@ -9,7 +9,7 @@ from torch import nn
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.neural.inputs import ImageInputs, outputs
 from evenhand.neural.resampling import Resampling
-from evenhand.neural.sampler import LatentSampler, normal_scores, principal_axes, tempered
+from evenhand.neural.sampler import LatentSampler, normal_scores, principal_axes
 from evenhand.neural.vae import DebiasingVAE
 
 _THUMBNAIL, _SHORTCUT_DIRECTIONS = 8, 2
@@ -39,7 +39,7 @@ def reweighed(
             # epochs, since an image that is drawn often soon stops looking hard or rare.
             signs = np.column_stack([sampler.rarity(latents), error, -logit, shortcut])
             need += normal_scores(signs).sum(axis=1)
-            chances = tempered(need, sampler.effective_share)
+            chances = sampler.temper(need)
         chances = chances * given.probabilities
         yield replace(given, probabilities=chances / chances.sum())
 

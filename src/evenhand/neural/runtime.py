@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from evenhand.errors import InputError, quote
-from evenhand.measure.criteria import require_number
+from evenhand.measure.criteria import require_count, require_number
 
 #: The share of the steps over which the learning rate rises, before it falls along a cosine.
 _RISE = 0.05
@@ -49,12 +48,6 @@ def repeatable_kernels() -> Iterator[None]:
         yield
     finally:
         cudnn.deterministic, cudnn.benchmark = before
-
-
-def require_count(option: str, value: object, least: int = 1) -> None:
-    """Refuse an option that is not a whole number of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{option} must be a whole number, {least} or more; it is {quote(value)}.")
 
 
 def require_schedule(epochs: int, batch_size: int, learning_rate: float) -> None:

@@ -11,11 +11,11 @@ from scipy.stats import rankdata
 
 from evenhand.errors import InputError, unknown
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import require_number
+from evenhand.measure.criteria import require_count, require_number
 from evenhand.neural.resampling import Resampling, effective_size
-from evenhand.neural.runtime import require_count
 
 FORMULAS = ("tempered", "product", "maximum")
+_USUAL_SHARE, _FEWEST_ROWS = 0.06, 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class LatentSampler:
             columns. "maximum" takes each row's largest normalised factor instead, and does
             little. "tempered" ranks rows by the product over the leading principal directions,
             and spreads the chances over the ranks as unevenly as `effective_share` allows.
-        effective_share: For "tempered", the effective sample size as a share of the rows.
+        effective_share: For "tempered", the effective sample size as a share of the rows. By
+            default it is 6%, but at least 200 rows or half of them.
         directions: For "tempered", how many principal directions get a histogram.
         bins: The bins in each histogram.
         alpha: Added to each bin's share. A smaller one favours the rarest bins more.
@@ -36,12 +37,12 @@ class LatentSampler:
     >>> embeddings = np.random.default_rng(0).normal(size=(1000, 16))
     >>> embeddings[:20, :4] += 5
     >>> resampling = LatentSampler()(embeddings)
-    >>> resampling.shares(["rare"] * 20 + ["common"] * 980)["rare"][1] > 0.15
+    >>> resampling.shares(["rare"] * 20 + ["common"] * 980)["rare"][1] > 0.06
     True
     """
 
     formula: Literal["tempered", "product", "maximum"] = "tempered"
-    effective_share: float = 0.08
+    effective_share: float | None = None
     directions: int = 8
     bins: int = 10
     alpha: float = 0.001
@@ -49,7 +50,8 @@ class LatentSampler:
     def __post_init__(self) -> None:
         if self.formula not in FORMULAS:
             raise unknown("There is no formula", str(self.formula), FORMULAS)
-        require_number("effective_share", self.effective_share, 1e-9, 1, "above 0 and at most 1")
+        if self.effective_share is not None:
+            require_number("effective_share", self.effective_share, 1e-9, 1, "above 0, at most 1")
         require_number("alpha", self.alpha, 0, 1e9, "0 or more, like 0.001")
         require_count("directions", self.directions)
         require_count("bins", self.bins)
@@ -68,8 +70,7 @@ class LatentSampler:
             if len(columns) != len(need):
                 raise InputError(f"difficulty has {len(columns):,} rows, and needs {len(need):,}.")
             need += normal_scores(columns).sum(axis=1)
-        chances = tempered(need, self.effective_share)
-        return Resampling(probabilities=chances, rows=np.arange(len(need)))
+        return Resampling(probabilities=self.temper(need), rows=np.arange(len(need)))
 
     def rarity(self, embeddings: ArrayLike) -> Floats:
         """The logarithm of each row's weight under the formula, before any tempering."""
@@ -77,14 +78,34 @@ class LatentSampler:
         if self.formula == "tempered":
             # The product assumes unrelated columns, and each idle column adds only noise to it.
             columns = (columns - columns.mean(axis=0)) @ principal_axes(columns, self.directions)
-        factors = np.zeros((len(columns), columns.shape[1] or 1))
+        factors = np.empty_like(columns)
         for at, values in enumerate(columns.T):
             edges = np.linspace(values.min(), values.max(), self.bins + 1)
             place = np.digitize(values, edges[1:-1])
             factors[:, at] = 1 / (np.bincount(place)[place] / len(values) + self.alpha)
         if self.formula == "maximum":
-            return np.log((factors / factors.sum(axis=0)).max(axis=1))  # type: ignore[no-any-return]
-        return np.log(factors).sum(axis=1)  # type: ignore[no-any-return]
+            factors = (factors / factors.sum(axis=0)).max(axis=1, keepdims=True)
+        rarity: Floats = np.log(factors).sum(axis=1)
+        return rarity
+
+    def temper(self, need: Floats) -> Floats:
+        """Chances that grow with the rank of `need`, and have the wanted effective sample size.
+
+        Ranks keep the oddest row, which is often a wrong label, from taking over: no row is drawn
+        much more than 2 / effective_share times as often as in even sampling.
+        """
+        rank = rankdata(need) / len(need)
+        share = self.effective_share or max(_USUAL_SHARE, min(_FEWEST_ROWS / len(need), 0.5))
+
+        def spare(slope: float) -> float:
+            return effective_size(softmax(slope * rank)) / len(need) - share
+
+        # Without ties the slope is about 2 / share. With many ties, none may be steep enough.
+        slope = 0 if spare(0) <= 0 else 4 / share
+        if spare(slope) < 0 < slope:
+            slope = brentq(spare, 0, slope)
+        chances: Floats = softmax(slope * rank)
+        return chances
 
 
 def principal_axes(rows: Floats, most: int) -> Floats:
@@ -97,24 +118,7 @@ def principal_axes(rows: Floats, most: int) -> Floats:
 
 def normal_scores(values: Floats) -> Floats:
     """Each column's ranks on a bell curve, so that signals in any units can be added."""
-    return ndtri(rankdata(values, axis=0) / (len(values) + 1))  # type: ignore[no-any-return]
-
-
-def tempered(need: Floats, effective_share: float) -> Floats:
-    """Chances that grow with the rank of `need`, with the given effective share of the rows.
-
-    Ranks keep the oddest row, which is often a wrong label, from taking over: no row is drawn
-    much more than 2 / effective_share times as often as in even sampling.
-    """
-    rank = rankdata(need) / len(need)
-
-    def spare(slope: float) -> float:
-        return effective_size(softmax(slope * rank)) / len(need) - effective_share
-
-    # Without ties the slope is about 2 / effective_share. With many, none may be steep enough.
-    steepest = 4 / effective_share
-    slope = 0 if spare(0) <= 0 else steepest if spare(steepest) >= 0 else brentq(spare, 0, steepest)
-    return softmax(slope * rank)  # type: ignore[no-any-return]
+    return ndtri(rankdata(values, axis=0) / (len(values) + 1))
 
 
 def _matrix(given: Any, name: str) -> Floats:

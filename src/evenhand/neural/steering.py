@@ -13,8 +13,8 @@ from evenhand.neural.review import Judge
 
 #: A rate that rests on fewer people is too noisy to steer by.
 FEWEST_PEOPLE = 30
-#: Gaps grow on new people, so training aims at this share of what the limits allow.
-_AIM = 0.5
+#: Gaps grow on new people, so training aims at a share of what the limits allow, in this range.
+_AIM = (0.1, 0.5)
 _MOST_STRENGTH, _LEAST_STRENGTH = 50.0, 0.1
 _FASTEST_RISE, _FASTEST_FALL = 2.0, 1 / 1.2
 
@@ -40,11 +40,14 @@ class Steering:
         highest = self._highest(fitted, fitted.value)
         gaps = self._gaps(fitted, fitted.value, fitted.value)
         allowed = self._allowed(highest)
+        # The less sure a gap is, the lower the aim: by the width of the widest interval.
+        low, high = fitted.interval(judge.limits.confidence)
+        aim = np.clip(allowed - self._highest(fitted, high - low), *np.outer(_AIM, allowed))
 
         # Held-out gaps are noisy, and choosing the smallest would be choosing luck. So they count
         # only where they prove that the gaps on the training rows flatter the network.
         proven = self._gaps(new, *new.interval(judge.limits.confidence))
-        excess = max(0, *(gaps - _AIM * allowed), *(proven - allowed))
+        excess = max(0, *(gaps - aim), *(proven - allowed))
         accuracy = float(np.mean(predicted[held] == judge.training.y[held]))
         self.history.append(
             {
@@ -53,7 +56,7 @@ class Steering:
                 "held_out_accuracy": accuracy,
             }
         )
-        self._adjust(gaps / np.maximum(_AIM * allowed, 1e-9), progress)
+        self._adjust(gaps / np.maximum(aim, 1e-9), progress)
 
         cost = (not judge.is_useful(held, predicted[held]), 1 - accuracy + excess)
         if cost > self._least_cost:

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from evenhand.errors import InputError, unknown
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_number
+from evenhand.measure.criteria import require_count, require_number
 from evenhand.mitigate.pre.erasure import Eraser
 from evenhand.neural import runtime
 from evenhand.neural.adversary import projected_backward
@@ -65,7 +65,7 @@ class AnalogySolver:
         self, a: str, b: str, c: str, top: int = 9, allow_inputs: bool = False
     ) -> list[tuple[str, float]]:
         """The nearest words with their cosines. By custom, a, b and c may not be the answer."""
-        runtime.require_count("top", top)
+        require_count("top", top)
         (similarity,) = self._similarities(_positions(self.vectors, [(a, b, c)]), allow_inputs)
         best = np.argsort(-similarity, kind="stable")[:top]
         return [(self.vectors.words[i], float(similarity[i])) for i in best if similarity[i] > -2]
