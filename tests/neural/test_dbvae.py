@@ -73,7 +73,8 @@ def test_over_many_latents_the_product_collapses_and_tempering_does_not():
     assert not LatentSampler("maximum")(embeddings).collapsed
     tempered = LatentSampler(effective_share=0.2)(torch.tensor(embeddings, requires_grad=True))
     assert tempered.effective_size == pytest.approx(400)
-    assert tempered.probabilities.max() < 10.1 / 2000
+    assert tempered.probabilities.max() < 11.5 / 2000
+    assert tempered.probabilities.min() > 0.1 / 2000
 
 
 @pytest.mark.parametrize("formula", ["tempered", "product", "maximum"])

@@ -36,7 +36,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         sampler: A `LatentSampler`, or the name of its formula, or None to draw evenly. "product"
             is the paper's formula. "tempered" also favours positives that are hard to detect or
-            to reconstruct.
+            to reconstruct, and negatives that look like positives.
         size: The side, or (height, width), that images are scaled to, in multiples of 16.
         latents: How many latent variables there are.
         channels: The width of the first convolution. Each later one doubles it.
@@ -104,8 +104,8 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with runtime.seeded(self.random_state, device) as random:
             network = self._network(images.size).to(device)
             inputs = ImageInputs(images.decoded(), device)
-            chances = reweighed(sampler, network, inputs, positives, negatives.rows)
-            resampling = self._train(network, inputs, chances, negatives, random)
+            chances = reweighed(sampler, network, inputs, positives, negatives)
+            resampling = self._train(network, inputs, chances, random)
         self.network_, self.size_ = network.cpu().eval(), images.size
         self.labels_, self.classes_ = labels, np.sort(labels)
         self.resampling_ = replace(resampling, origin=images.origin).with_pictures(images)
@@ -132,8 +132,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         network: DebiasingVAE,
         inputs: ImageInputs,
-        chances: Iterator[Resampling],
-        negatives: Resampling,
+        chances: Iterator[tuple[Resampling, Resampling]],
         random: np.random.Generator,
     ) -> Resampling:
         half = self.batch_size // 2
@@ -142,7 +141,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         descent, sizes = runtime.Descent(network, self.epochs * steps, self.learning_rate), []
         with working("Training", self.epochs * steps) as step_done:
             for _ in range(self.epochs):
-                positives = next(chances)
+                positives, negatives = next(chances)
                 sizes.append(positives.effective_size)
                 drawn = [side.draw(steps * half, random) for side in (positives, negatives)]
                 for rows in np.hstack([side.reshape(steps, half) for side in drawn]):

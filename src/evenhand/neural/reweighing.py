@@ -1,4 +1,4 @@
-"""How a DB-VAE weighs its positive images again after each epoch."""
+"""How a DB-VAE weighs its images again after each epoch."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,35 +13,45 @@ from evenhand.neural.sampler import LatentSampler, normal_scores, principal_axes
 from evenhand.neural.vae import DebiasingVAE
 
 _THUMBNAIL, _SHORTCUT_DIRECTIONS = 8, 2
+_NEGATIVES = LatentSampler(effective_share=0.25)
 
 
 def reweighed(
     sampler: LatentSampler | None,
     network: DebiasingVAE,
     inputs: ImageInputs,
-    given: Resampling,
-    negatives: Ints,
-) -> Iterator[Resampling]:
-    """The positives' chances for each epoch in turn, from the network as it then is."""
-    yield given
+    positives: Resampling,
+    negatives: Resampling,
+) -> Iterator[tuple[Resampling, Resampling]]:
+    """Both classes' chances for each epoch in turn, from the network as it then is."""
+    yield positives, negatives
     while sampler is None:
-        yield given
-    tempering = sampler.formula == "tempered"
-    shortcut = _shortcut(inputs, given.rows, negatives) if tempering else None
-    need = np.zeros(len(given.rows))
+        yield positives, negatives
+    while sampler.formula != "tempered":
+        latents = outputs(network, inputs, positives.rows)[:, 1:]
+        yield _times(positives, sampler(latents).probabilities), negatives
+
+    shortcut = _shortcut(inputs, positives.rows, negatives.rows)
+    need, confusion = np.zeros(len(positives.rows)), np.zeros(len(negatives.rows))
     while True:
-        encoded = outputs(network, inputs, given.rows, errors=tempering).double().numpy()
-        logit, latents, error = encoded[:, 0], encoded[:, 1 : 1 + network.latents], encoded[:, -1]
-        if shortcut is None:
-            chances = sampler(latents).probabilities
-        else:
-            # Each sign is weak alone, and they find different groups. They are summed over the
-            # epochs, since an image that is drawn often soon stops looking hard or rare.
-            signs = np.column_stack([sampler.rarity(latents), error, -logit, shortcut])
-            need += normal_scores(signs).sum(axis=1)
-            chances = sampler.temper(need)
-        chances = chances * given.probabilities
-        yield replace(given, probabilities=chances / chances.sum())
+        encoded = outputs(network, inputs, positives.rows, errors=True).double().numpy()
+        logit, latents, error = encoded[:, 0], encoded[:, 1:-1], encoded[:, -1]
+        # Each sign is weak alone, and they find different groups. They are summed over the epochs,
+        # since an image that is drawn often soon stops looking hard or rare.
+        signs = np.column_stack([sampler.rarity(latents), error, -logit, shortcut])
+        need += normal_scores(signs).sum(axis=1)
+        # Hard positives alone would only move the boundary, and buy recall with false positives.
+        mistaken = outputs(network, inputs, negatives.rows)[:, 0].double().numpy()
+        confusion = confusion / 2 + normal_scores(mistaken)
+        yield (
+            _times(positives, sampler.temper(need)),
+            _times(negatives, _NEGATIVES.temper(confusion)),
+        )
+
+
+def _times(given: Resampling, factors: Floats) -> Resampling:
+    chances = given.probabilities * factors
+    return replace(given, probabilities=chances / chances.sum())
 
 
 def _shortcut(inputs: ImageInputs, positives: Ints, negatives: Ints) -> Floats:

@@ -16,6 +16,8 @@ from evenhand.neural.resampling import Resampling, effective_size
 
 FORMULAS = ("tempered", "product", "maximum")
 _USUAL_SHARE, _FEWEST_ROWS = 0.06, 200
+#: This share of the tempered draws is even, so that common rows are not forgotten.
+_EVEN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -92,20 +94,23 @@ class LatentSampler:
         """Chances that grow with the rank of `need`, and have the wanted effective sample size.
 
         Ranks keep the oddest row, which is often a wrong label, from taking over: no row is drawn
-        much more than 2 / effective_share times as often as in even sampling.
+        much more than 2.3 / effective_share times as often as in even sampling.
         """
         rank = rankdata(need) / len(need)
         share = self.effective_share or max(_USUAL_SHARE, min(_FEWEST_ROWS / len(need), 0.5))
 
+        def chances(slope: float) -> Floats:
+            tilted: Floats = softmax(slope * rank)
+            return (1 - _EVEN_SHARE) * tilted + _EVEN_SHARE / len(need)
+
         def spare(slope: float) -> float:
-            return effective_size(softmax(slope * rank)) / len(need) - share
+            return effective_size(chances(slope)) / len(need) - share
 
         # Without ties the slope is about 2 / share. With many ties, none may be steep enough.
         slope = 0 if spare(0) <= 0 else 4 / share
         if spare(slope) < 0 < slope:
             slope = brentq(spare, 0, slope)
-        chances: Floats = softmax(slope * rank)
-        return chances
+        return chances(slope)
 
 
 def principal_axes(rows: Floats, most: int) -> Floats:
