@@ -73,7 +73,7 @@ class Tally:
             return table
         unit = np.empty(len(table), dtype=np.intp)
         unit[self.cells.lists] = self.cells.units
-        return np.array([np.bincount(unit, column) for column in table.T]).T
+        return np.array([np.bincount(unit, column) for column in table.T], dtype=float).T
 
     def against(self, basis: str, *amounts: str) -> list[tuple[Floats, Floats]]:
         """For each amount, units by groups: what was got, and what was due by `basis`.
