@@ -1,0 +1,95 @@
+"""The commands that keep checking."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evenhand
+from evenhand.cli import options as o
+from evenhand.cli.program import command, emit
+
+Policy = Annotated[Path, typer.Option("--policy", metavar="PATH", help="The policy's TOML file.")]
+
+
+@command("evenhand check holdout.csv --policy fairness.toml --junit fairness.xml")
+def check(
+    data: o.Files,
+    policy: Policy,
+    baseline: Annotated[
+        Path | None,
+        o.option("--baseline", "PATH", "An earlier --json result. A gap that has grown fails."),
+    ] = None,
+    junit: Annotated[Path | None, o.option("--junit", "PATH", "Write JUnit XML.")] = None,
+    markdown: Annotated[
+        Path | None, o.option("--markdown", "PATH", "Write Markdown for a pull request.")
+    ] = None,
+    as_json: o.Json = False,
+    html: o.Html = None,
+) -> None:
+    """Gate a build on a policy. Exits with 0 for pass, 1 for fail and 3 for inconclusive."""
+    result = evenhand.check(data, policy, baseline=baseline)
+    result.to_junit(junit)
+    result.to_markdown(markdown)
+    emit(result, as_json, html)
+    raise typer.Exit(result.exit_status)
+
+
+@command("evenhand monitor log.csv --policy fairness.toml --state monitor.db --time date")
+def monitor(
+    policy: Policy,
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE...]", help="New decisions. With none, the state is only shown."
+        ),
+    ] = None,
+    state: Annotated[
+        Path | None, o.option("--state", "PATH", "The SQLite file that keeps counts between runs.")
+    ] = None,
+    time: Annotated[
+        str | None, o.option("--time", "COL", "Replay a log by this column of dates.")
+    ] = None,
+    every: Annotated[
+        str | None, o.option("--every", "PERIOD", "hour, day (the default), week or month.")
+    ] = None,
+    date_order: Annotated[
+        str | None,
+        o.option("--date-order", "ORDER", "day-first or month-first, if dates could be either."),
+    ] = None,
+    batch_id: Annotated[
+        str | None,
+        o.option("--batch-id", "NAME", "Tells this batch from another with the same rows."),
+    ] = None,
+    labels_only: Annotated[
+        bool,
+        o.option("--labels-only", None, "These rows bring outcomes for decisions counted earlier."),
+    ] = False,
+    acknowledge: Annotated[
+        bool, o.option("--acknowledge", None, "First clear the standing alarms.")
+    ] = False,
+    prometheus: Annotated[
+        Path | None, o.option("--prometheus", "PATH", "Write gauges in Prometheus's text format.")
+    ] = None,
+    as_json: o.Json = False,
+    html: o.Html = None,
+) -> None:
+    """Watch decisions as they come. Exits with 1 while an alarm stands."""
+    if not data and (state is None or not state.exists()):
+        raise evenhand.InputError(
+            "Give a FILE of decisions, or the --state of a monitor that has some."
+        )
+    watching = evenhand.Monitor(policy, state)
+    status = watching.acknowledge() if acknowledge else watching.status()
+    for file in data or ():
+        status = watching.update(
+            file,
+            time=time,
+            every=every,
+            date_order=date_order,
+            batch_id=batch_id,
+            labels_only=labels_only,
+        )
+    status.to_prometheus(prometheus)
+    emit(status, as_json, html)
+    raise typer.Exit(int(status.alarm))

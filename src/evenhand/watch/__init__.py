@@ -1,0 +1,1 @@
+"""Keep checking: a policy, a gate for builds, and a monitor."""

@@ -1,0 +1,239 @@
+"""A fairness policy: which columns, which criteria, which limits, and why."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self
+
+from evenhand import storage
+from evenhand.audits.tree import Choice
+from evenhand.errors import InputError, quote, unknown
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_number
+from evenhand.tables.table import reading
+from evenhand.tables.text import as_utf8
+
+FORMAT = 1
+_MOST_BYTES = 2**20
+
+
+class _Kind(NamedTuple):
+    types: tuple[type, ...]
+    words: str
+
+
+_TEXT = _Kind((str,), 'text in quotes, like "race"')
+_TEXTS = _Kind((str, list), 'text or a list, like ["race", "sex"]')
+_NUMBER = _Kind((int, float), "a number without quotes, like 0.05")
+_FLAG = _Kind((bool,), "true or false, without quotes")
+_TABLE = _Kind((dict,), "a section, like [require.equalized_odds]")
+_BY_COLUMN = _Kind((str, int, float, bool, list, dict), "a value")
+
+_COLUMNS = {
+    "groups": _TEXTS,
+    **dict.fromkeys(("label", "decision", "score", "value", "weight", "count", "task"), _TEXT),
+    "threshold": _NUMBER,
+    "positive": _BY_COLUMN,
+    "bins": _BY_COLUMN,
+}
+_LIMITS = {"tolerance": _NUMBER, "min_ratio": _NUMBER}
+_READING = {"sheet": _TEXT, "decimal": _TEXT}
+_SECTIONS = {
+    "rationale": {"why": _TEXT, "agreed_with": _TEXTS, "date": _Kind((str, date), "a date")},
+    "baseline": {"tolerance": _NUMBER},
+    "monitor": {
+        **dict.fromkeys(("time", "every", "date_order"), _TEXT),
+        "drift_tolerance": _NUMBER,
+    },
+}
+_TOP = {
+    **_COLUMNS,
+    **_LIMITS,
+    **_READING,
+    "confidence": _NUMBER,
+    "reference": _BY_COLUMN,
+    "punitive": _FLAG,
+    "intersection": _FLAG,
+    "criterion": _TEXT,
+    "format": _Kind((int,), "a whole number"),
+    **dict.fromkeys(("require", *_SECTIONS), _TABLE),
+}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a model must meet. `check` and `Monitor` take one, or the path of its TOML file."""
+
+    #: The options that say what to count.
+    columns: Mapping[str, Any]
+    #: The limits of each criterion, by name.
+    require: Mapping[str, Limits]
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    reference: Any = None
+    punitive: bool = False
+    #: Whether the intersection of several attributes must meet the limits too.
+    intersection: bool = True
+    rationale: Mapping[str, Any] = field(default_factory=dict)
+    #: How much a difference may grow beyond a baseline's before that is a regression.
+    baseline_tolerance: float = 0.0
+    monitor: Mapping[str, Any] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        policy: "Policy | storage.PathLike | Mapping[str, Any] | None",
+        options: Mapping[str, Any],
+    ) -> "Policy":
+        """A policy as a caller gave it: whole, as a file, or as options."""
+        given = {name: value for name, value in options.items() if value is not None}
+        if policy is None:
+            return cls.from_dict(given, "The policy", typed=False)
+        if given:
+            raise InputError(f"Give a policy or options such as {next(iter(given))}, not both.")
+        if isinstance(policy, Mapping):
+            return cls.from_dict(policy, "The policy", typed=False)
+        return policy if isinstance(policy, Policy) else cls.load(policy)
+
+    @classmethod
+    def load(cls, path: storage.PathLike) -> Self:
+        """Read a TOML file. A key that is not known is an error, and never a skipped rule."""
+        file, name = Path(path).expanduser(), str(path)
+        with reading(name), TemporaryDirectory(prefix="evenhand-") as scratch:
+            if file.stat().st_size > _MOST_BYTES:
+                raise InputError(f"{name} is over 1 MB, which is too large to be a policy.")
+            text = as_utf8(file, name, Path(scratch)).read_text("utf-8-sig")
+        try:
+            content = tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(
+                f"{name} is not valid TOML: {error}.\nPut text in straight quotes, as in "
+                'label = "repaid", and write numbers like 0.05.'
+            ) from error
+        return cls.from_dict(content, name, files=(name,))
+
+    @classmethod
+    def from_dict(
+        cls, content: Mapping[str, Any], name: str, typed: bool = True, files: tuple[str, ...] = ()
+    ) -> Self:
+        """`typed` insists that columns be named; without it they may be arrays."""
+        top = _checked(content, _TOP, name, loose=() if typed else tuple(_COLUMNS))
+        if top.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{name} has format {top['format']}, and this version of Evenhand reads format "
+                f"{FORMAT}. Upgrade Evenhand."
+            )
+        sections = {
+            key: _checked(top.get(key, {}), kinds, f"[{key}] in {name}")
+            for key, kinds in _SECTIONS.items()
+        }
+        rules = {**top.get("require", {}), **({top["criterion"]: {}} if "criterion" in top else {})}
+        if not rules:
+            raise InputError(
+                f"{name} requires nothing. Name a criterion, as in [require.equalized_odds]."
+            )
+        require = {}
+        for criterion, rule in rules.items():
+            where = f"[require.{criterion}] in {name}"
+            if not isinstance(rule, Mapping):
+                raise InputError(
+                    f"{quote(criterion)} in {name} must be a section like "
+                    "[require.equalized_odds], with its limits below it."
+                )
+            own = _checked(rule, _LIMITS, where) or top
+            require[criterion] = Limits.given(
+                own.get("tolerance"),
+                own.get("min_ratio"),
+                top.get("confidence", DEFAULT_CONFIDENCE),
+            )
+        for section, key in (("baseline", "tolerance"), ("monitor", "drift_tolerance")):
+            require_number(
+                f"{key} in [{section}]", sections[section].get(key, 0), 0, 1e300, "of 0 or more"
+            )
+        return cls(
+            {key: top[key] for key in _COLUMNS if key in top},
+            require,
+            {key: top.get(key) for key in _READING},
+            top.get("reference"),
+            top.get("punitive", False),
+            top.get("intersection", True),
+            sections["rationale"],
+            sections["baseline"].get("tolerance", 0.0),
+            sections["monitor"],
+            files,
+        )
+
+    @property
+    def confidence(self) -> float:
+        return next(iter(self.require.values())).confidence
+
+    def reasons(self) -> dict[str, str]:
+        """The rationale, for a report."""
+        return {
+            key.replace("_", " ").capitalize(): ", ".join(map(str, value))
+            if isinstance(value, list)
+            else str(value)
+            for key, value in self.rationale.items()
+        }
+
+
+def _checked(
+    section: Mapping[str, Any], kinds: Mapping[str, _Kind], where: str, loose: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    checked: dict[str, Any] = {}
+    for typed, value in section.items():
+        key = typed.strip().lower().replace("-", "_")
+        key = "groups" if key == "group" else key
+        if key not in kinds:
+            error = unknown(f"{where} has the unknown key", typed, kinds)
+            if key in _TOP:
+                error.args = (
+                    f"{where} has the key {quote(typed)}, which belongs above the first [section].",
+                )
+            raise error
+        types, words = kinds[key]
+        mistyped = not isinstance(value, types) or (isinstance(value, bool) and bool not in types)
+        if key == "groups" and isinstance(value, list):
+            mistyped = not all(isinstance(item, str) for item in value)
+        if mistyped and key not in loose:
+            raise InputError(f"{key} in {where} must be {words}; it is {quote(value)}.")
+        if key in checked:
+            raise InputError(f"{where} gives {key} twice. Keep one.")
+        checked[key] = value
+    return checked
+
+
+def write_policy(choice: Choice, path: storage.PathLike, columns: Mapping[str, Any]) -> None:
+    """Write a new policy that requires the chosen criterion, and records why."""
+    if choice.leaf.criterion is None:
+        raise InputError(
+            "Counterfactual fairness needs the model itself, so a policy cannot require it."
+        )
+    if Path(path).expanduser().exists():
+        raise InputError(f"{path} exists already, and may hold your edits. Choose another name.")
+    examples: dict[str, Any] = {"groups": ["race"], "label": "outcome", "decision": "decision"}
+    if choice.options["concern"] != "errors":
+        del examples["label"]
+    if "score" in columns:
+        del examples["decision"]
+
+    def line(key: str, value: object) -> str:
+        return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+
+    answers = " ".join(f"{q.text} {q.answers[answer].text}." for q, answer in choice.path)
+    lines = [
+        line("format", FORMAT),
+        *(
+            line(key, value) + " # change this to your column" * (key not in columns)
+            for key, value in (examples | dict(columns)).items()
+        ),
+        line("punitive", choice.punitive),
+        f"\n[require.{choice.criterion}]",
+        "tolerance = 0.05\nmin_ratio = 0.8\n\n[rationale]",
+        line("why", f"{choice.leaf.why} {answers}"),
+        "agreed_with = [] # who took part in the choice",
+    ]
+    storage.write(path, "\n".join(lines) + "\n")
