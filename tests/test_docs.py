@@ -7,11 +7,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-
 from samples import people
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGES = ["audit", "input", "report", "thresholds"]
+PAGES = [
+    "audit",
+    "input",
+    "report",
+    "thresholds",
+    "watching",
+    "adversarial",
+    "pytorch",
+    "domain-independent",
+]
 
 
 @pytest.mark.parametrize("page", PAGES)

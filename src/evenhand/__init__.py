@@ -17,7 +17,20 @@ if TYPE_CHECKING:
     from evenhand.audits.individuals.lipschitz import lipschitz as lipschitz
     from evenhand.audits.rankings.audit import audit_ranking as audit_ranking
     from evenhand.audits.tree import choose as choose
+    from evenhand.causes.algorithmic import amplification as amplification
+    from evenhand.causes.breakdown import gap_breakdown as gap_breakdown
+    from evenhand.causes.diagnosis import diagnose as diagnose
+    from evenhand.causes.emergent import drift as drift
+    from evenhand.causes.evaluation import evaluation_shift as evaluation_shift
+    from evenhand.causes.historical import label_gaps as label_gaps
+    from evenhand.causes.human import overrides as overrides
+    from evenhand.causes.label_noise import label_sensitivity as label_sensitivity
+    from evenhand.causes.missing import missing_values as missing_values
+    from evenhand.causes.proxies import proxies as proxies
+    from evenhand.causes.representation import representation as representation
+    from evenhand.causes.slices import find_slices as find_slices
     from evenhand.errors import InputError as InputError
+    from evenhand.explorer.server import explore as explore
     from evenhand.measure.counts import Counts as Counts
     from evenhand.mitigate.comparing.run import compare as compare
     from evenhand.mitigate.post.applying import apply as apply
@@ -25,6 +38,10 @@ if TYPE_CHECKING:
     from evenhand.mitigate.post.from_tables import thresholds as thresholds
     from evenhand.mitigate.ranking.lists import rerank as rerank
     from evenhand.mitigate.ranking.simulation import simulate_feedback as simulate_feedback
+    from evenhand.watch.gate import assert_fair as assert_fair
+    from evenhand.watch.gate import check as check
+    from evenhand.watch.monitor import Monitor as Monitor
+    from evenhand.watch.policy import Policy as Policy
 
 __version__ = VERSION
 __getattr__, __dir__, __all__ = exports(
@@ -34,18 +51,35 @@ __getattr__, __dir__, __all__ = exports(
         "Counts": "measure.counts",
         "Distance": "audits.individuals.distance",
         "InputError": "errors",
+        "Monitor": "watch.monitor",
+        "Policy": "watch.policy",
+        "amplification": "causes.algorithmic",
         "apply": "mitigate.post.applying",
+        "assert_fair": "watch.gate",
         "audit": "audits.audit",
         "audit_ranking": "audits.rankings.audit",
+        "check": "watch.gate",
         "choose": "audits.tree",
         "compare": "mitigate.comparing.run",
         "consistency": "audits.individuals.consistency",
         "count": "audits.audit",
         "counterfactual": "audits.causal.effects",
+        "diagnose": "causes.diagnosis",
+        "drift": "causes.emergent",
+        "evaluation_shift": "causes.evaluation",
+        "explore": "explorer.server",
+        "find_slices": "causes.slices",
         "flip_test": "audits.causal.effects",
         "frontier": "mitigate.post.from_tables",
+        "gap_breakdown": "causes.breakdown",
         "hiring": "audits.hiring",
+        "label_gaps": "causes.historical",
+        "label_sensitivity": "causes.label_noise",
         "lipschitz": "audits.individuals.lipschitz",
+        "missing_values": "causes.missing",
+        "overrides": "causes.human",
+        "proxies": "causes.proxies",
+        "representation": "causes.representation",
         "rerank": "mitigate.ranking.lists",
         "simulate_feedback": "mitigate.ranking.simulation",
         "thresholds": "mitigate.post.from_tables",

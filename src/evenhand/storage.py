@@ -48,15 +48,15 @@ def write(path: PathLike, content: str | bytes, inputs: Iterable[PathLike] = ())
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def read_document(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
-    """Read a JSON document of ours, checking its `kind` and its `format` version."""
+def read_document(path: PathLike, kind: str, newest: int, *also: str) -> dict[str, Any]:
+    """Read a JSON document of ours, checking its `format` and that it is of `kind`, or `also`."""
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}).") from error
-    if not isinstance(document, dict) or document.get("kind") != kind:
+    if not isinstance(document, dict) or document.get("kind") not in (kind, *also):
         raise InputError(f'{path} is not an Evenhand {kind} file: its "kind" is not "{kind}".')
     if document.get("format") not in range(1, newest + 1):
         raise InputError(

@@ -59,3 +59,17 @@ def test_ties_at_the_median_are_not_above_it_and_unknowns_count_toward_it():
 def test_exactly_four_fifths_meets_the_rule():
     result = eh.hiring(sex=list("FFMM"), decision=[1, 0, 1, 0], count=[28, 72, 35, 65])
     assert result.table()["meets_four_fifths"].to_list() == [True, True]
+
+
+def test_a_refusal_to_answer_is_not_a_category():
+    refusals = [
+        "I don't wish to answer",
+        "Choose not to disclose",
+        "Unknown/Declined",
+        "Opt Out",
+        "?",
+        "ZZ",
+    ]
+    races = ["White (Not Hispanic or Latino)", "Not Hispanic or Latino", "Two or More Races"]
+    result = eh.hiring(race=races + refusals, decision=[1, 0, 1] * 3, unknown="zz")
+    assert set(by_group(result)) == {*races, None}

@@ -147,6 +147,34 @@ def test_what_appears_only_late_in_a_large_file_is_still_read_right(tmp_path):
     assert result.to_dict()["rows"] == {"read": 151_000, "used": 151_000}
 
 
+def test_merged_cells_count_in_each_of_their_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "merged.xlsx") as book:
+        book.add_worksheet("Notes")
+        sheet = book.add_worksheet("Data")
+        for index, row in enumerate(
+            [["g", "pred", "n"], [None, 1, 20], [None, 0, 80], [None, 1, 5], [None, 0, 5]]
+        ):
+            sheet.write_row(index + 2, 2, row)
+        sheet.merge_range("C4:C5", "F")
+        sheet.merge_range("C6:C7", "M")
+    result = eh.audit(tmp_path / "merged.xlsx", groups="g", decision="pred", count="n")
+    assert {name: entry["n"] for name, entry in by_group(result).items()} == {"F": 100, "M": 10}
+
+
+def test_totals_of_counts_and_an_average_row_are_not_groups(tmp_path):
+    path = tmp_path / "summary.csv"
+    path.write_text(
+        lines("g,pred,n", "F,1,20", "F,0,80", "M,1,50", "M,0,50", "Total,1,70", "Total,0,130")
+    )
+    assert list(by_group(eh.audit(path, groups="g", decision="pred", count="n"))) == ["F", "M"]
+    path.write_text(lines("g,x", 'F,"($1,200.50)"', "M,$3", "Average,-598.75"))
+    means = by_group(eh.audit(path, groups="g", value="x"))
+    assert {name: entry["rates"]["mean"]["value"] for name, entry in means.items()} == {
+        "F": -1200.5,
+        "M": 3,
+    }
+
+
 def test_a_group_called_total_is_data(tmp_path):
     path = tmp_path / "firms.csv"
     path.write_text(lines("g,pred", "Total,0", "Shell,1", "Total,1"))
@@ -172,13 +200,16 @@ BAD = {
         HEADER + ",Y ", *(line + ",1" for line in LINES)
     ).replace("Y ", "y"),
     "Line 4 of": lines(HEADER, *LINES[:2], "Washington, DC,0.5,1,2", *LINES[2:]),
-    "quote mark that is not closed": lines(HEADER, LINES[0], '"a,0.5,1,2', *LINES),
+    "quote mark that is not closed": lines(HEADER, *LINES * 5, '"a,0.5,1,2', *LINES),
     'holds "high", which is not a number': lines(HEADER, *LINES, "a,high,1,2", *LINES),
     "infinite": lines(HEADER, *LINES * 20, "a,inf,1,2", *LINES),
     "which is infinite": lines(HEADER, "a,-Infinity,1,2", *LINES),
     "mixes decimal points and commas": lines(HEADER, *LINES, 'a,"0,5",1,2', *LINES),
     "mixes percentages": lines(HEADER, "a,40%,1,2", *LINES),
     "is blank in 1 row": lines(HEADER, "a,0.5,1,NaN", *LINES),
+    "stray quote mark": lines(
+        HEADER + ",note", LINES[0] + ',"', *(x + ",ok" for x in LINES), LINES[0] + ',"'
+    ),
     "is not text": bytes(range(256)) * 40,
     "damaged gzip": gzip.compress(CLEAN.encode())[:-20],
     "cannot be opened as a workbook": b"PK\x03\x04 and no more",

@@ -74,6 +74,7 @@ def test_other_pairs_take_positive(label, decision, positive):
         ({"decision": [1, 0, 1, 0], "reference": "c"}, 'no group "c"'),
         ({"decision": [1, 0, 1, 0], "bins": "age=3"}, 'none is "age"'),
         ({"decision": [1, 0, 1, 0], "confidence": 95}, "like 0.95"),
+        ({"decision": [1, 0, 1, 0], "tolerance": 5}, "give 0.05"),
         ({"decision": [1, 0, 1, 0], "min_ratio": 80}, "like 0.8"),
         ({"decision": [1, 0, 1, 0], "criterion": "equalized_odds"}, "Add --label"),
         ({"decision": [1, 0, 1, 0], "criterion": "demografic parity"}, 'mean "demographic_parity"'),

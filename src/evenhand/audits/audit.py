@@ -185,24 +185,31 @@ def judge(
     punitive: bool = False,
     reference: Any = None,
     least_people: float = 0,
+    attribute_sets: Sequence[tuple[str, ...]] = (),
+    shared_by: int = 1,
 ) -> Audit:
-    """Compare the groups of tidy counts. Groups with fewer than `least_people` only look on."""
+    """Compare the groups of tidy counts, in all the plan's attribute sets unless some are given.
+
+    Groups with fewer than `least_people` only look on. `shared_by` is the number of audits that
+    share this one's allowance for error.
+    """
     counts = ready.counts
     plan = counts.plan
+    attribute_sets = attribute_sets or plan.attribute_sets
     references = _references(counts, reference)
     binary = plan.decides and not ready.multiclass
     terms = Terms(
         tuple(measure for subject in subjects for measure in subject.measures),
         tuple(sorted((c for s in subjects for c in s.criteria), key=lambda c: c is not lead)),
         limits,
-        len(plan.attribute_sets),
+        len(attribute_sets) * shared_by,
         {name: scale for subject in subjects for name, scale in subject.scales.items()},
     )
 
     def compare(part: Counts, parts: int = 1) -> list[Comparison]:
         own = terms if parts == 1 else replace(terms, shared_by=terms.shared_by * parts)
         comparisons = []
-        for attributes in plan.attribute_sets:
+        for attributes in attribute_sets:
             grouping = part.grouped(attributes)
             people = grouping.total(part.people)
             compared = np.array([None not in g for g in grouping.groups]) & (people >= least_people)

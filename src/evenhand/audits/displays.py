@@ -83,19 +83,26 @@ def strata_dots(control: Control, entry: Pooled) -> Chart:
 
 
 def column_title(measure: Measure, verb: str, full: bool) -> str:
+    if not full and measure.name == "cost":
+        return "Cost"
     if full or not isinstance(measure, Rate) or measure.positive_class is not None:
         return figures.sentence_case(measure.title)
     return _SHORT.get(measure.name, measure.name.upper()).replace("Selected", verb.capitalize())
 
 
-def rate_tables(audit: Audit, full: bool) -> list[Block]:
-    """Each group's size and main figures, with their intervals."""
+def table_measures(audit: Audit, full: bool) -> list[Measure]:
+    """The measures that there is room for in a table."""
     measures = audit.leading_measures
     if audit.tidy.multiclass:  # accuracy, and how often each class is recognised
         measures = [m for m in measures if m.name.startswith(("accuracy", "tpr["))] or measures
     if full and rates.BASE_RATE in audit.terms.measures:
         measures = list(dict.fromkeys([*measures, rates.BASE_RATE, rates.ACCURACY]))
-    measures = measures[: _MOST_CLASSES_SHOWN if full else 4]
+    return measures[: _MOST_CLASSES_SHOWN if full else 4]
+
+
+def rate_tables(audit: Audit, full: bool) -> list[Block]:
+    """Each group's size and main figures, with their intervals."""
+    measures = table_measures(audit, full)
     titles = [column_title(measure, audit.words.verb, full) for measure in measures]
     blocks: list[Block] = []
     for comparison, most in zip(

@@ -1,5 +1,6 @@
 """The summary that New York City's Local Law 144 asks of a hiring tool."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,19 +26,12 @@ from evenhand.tables.request import count_rows
 from evenhand.tables.tidy import tidy
 
 SMALL_SHARE = 0.02
-_UNKNOWN = {
-    *(
-        "unknown",
-        "not known",
-        "n/a",
-        "not specified",
-        "unspecified",
-        "not disclosed",
-        "undisclosed",
-    ),
-    *("declined", "declined to state", "decline to state", "decline to self-identify"),
-    *("prefer not to say", "prefer not to answer", "i do not wish to answer", "not provided"),
-}
+_UNKNOWN = re.compile(
+    r"n/a|null|#n/a|[-?]+|missing|blank|none given|no (answer|response|data)|opt(ed)?[ -]out"
+    r"|.*\b(unknown|declin\w+|refus\w+|un(specified|disclosed|declared|reported|answered))\b.*"
+    r"|.*(\bnot|n['\u2019]t)\b.*\b(say|answer|disclos|identif|declar|stat|specif|provid|known|report|"
+    r"given|availab|respond|share)\w*.*"
+)
 
 
 class Impact(NamedTuple):
@@ -96,7 +90,10 @@ class Hiring(Audit):
         firm = sum((impact.p_value_adjusted or 0) <= alpha for *_, impact in below)
         headline = "No category is below four-fifths of the highest rate."
         if not any(impact.p_value is not None for row in self.impacts for impact in row):
-            headline = "There are no two categories to compare, or nobody was selected."
+            anyone = any(_selected(self.comparisons[0]))
+            headline = (
+                "There are no two categories to compare." if anyone else "Nobody was selected."
+            )
         elif below:
             chance = "each could be chance" if len(below) > 1 else "that could be chance"
             evidence = f"for {firm} the difference is significant" if firm else chance
@@ -198,6 +195,7 @@ def hiring(
     positive: Any = None,
     count: Any = None,
     exclude_small: bool = False,
+    unknown: str | Sequence[str] = (),
     audit_date: str | None = None,
     data_source: str | None = None,
     in_use_since: str | None = None,
@@ -211,6 +209,7 @@ def hiring(
 
     With `score` and no `threshold`, a person counts as selected if they scored above the whole
     sample's median. `exclude_small` leaves categories under 2% of the data out of the ratios.
+    Refusals to answer count as unknown, and so do the values in `unknown`.
     `audit_date`, `data_source` and `in_use_since` are printed in the summary as given. The other
     options are those of `audit`.
 
@@ -234,7 +233,7 @@ def hiring(
     raw, origin = count_rows(
         data, options, sheet=sheet, decimal=decimal, scores="exact" if by_median else "none"
     )
-    raw = _with_unknowns_blank(raw)
+    raw = _with_unknowns_blank(raw, [unknown] if isinstance(unknown, str) else unknown)
     median = None
     if by_median:
         raw, median = _above_median(raw)
@@ -263,10 +262,15 @@ def hiring(
     return Hiring(**vars(audit) | changes, median=median, details=texts)
 
 
-def _with_unknowns_blank(raw: Counts) -> Counts:
+def _with_unknowns_blank(raw: Counts, named: Sequence[str]) -> Counts:
+    also = {fold(str(name)) for name in named}
     attributes, notes = {}, list(raw.notes)
     for column, axis in raw.attributes.items():
-        unknown = sorted(name for name in axis.names if name and fold(name) in _UNKNOWN)
+        unknown = sorted(
+            name
+            for name in axis.names
+            if name and (_UNKNOWN.fullmatch(fold(name)) or fold(name) in also)
+        )
         names = [None if name in unknown else name for name in axis.names]
         attributes[column] = axis.renamed(names, dict.fromkeys(names))
         if unknown:

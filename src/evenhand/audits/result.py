@@ -75,7 +75,7 @@ class Audit(Result):
         alone = (c for c in self.comparisons if len(c.attributes) == 1)
         return [found for c in alone if (found := conflict(c, self.words))]
 
-    def _judged(self, comparisons: Sequence[Comparison]) -> dict[str, Any]:
+    def judged(self, comparisons: Sequence[Comparison]) -> dict[str, Any]:
         labelled, weighted = self.plan.label is not None, self.plan.weight is not None
         words = self.words
         return {
@@ -90,7 +90,7 @@ class Audit(Result):
             "rows": {"read": self.tidy.rows_read, "used": self.tidy.rows_used},
             "verdict": self.verdict.value,
             "findings": [found.finding.text for found in self.findings],
-            **self._judged(self.comparisons),
+            **self.judged(self.comparisons),
             "comparisons": [e for c in self.comparisons for e in documents.against_baseline(c)],
             "conflicts": self.conflicts,
         }
@@ -102,7 +102,7 @@ class Audit(Result):
                 "columns": list(control.columns),
                 "pooled": [entry.to_dict(strata, control.factor) for entry in control.pooled],
                 "strata": [
-                    {"stratum": stratum, **self._judged(within)}
+                    {"stratum": stratum, **self.judged(within)}
                     for stratum, within in zip(strata, control.within, strict=True)
                 ],
             }
@@ -128,6 +128,9 @@ class Audit(Result):
 
     def verdicts(self) -> Any:
         """A frame with one row for each criterion and attribute: its verdict, gap and ratio."""
+        return self.frame(self.verdict_columns())
+
+    def verdict_columns(self) -> Mapping[str, Sequence[Any]]:
         rows = [
             (
                 c.title,
@@ -149,7 +152,7 @@ class Audit(Result):
             *_ends("ratio"),
             "people_needed",
         ]
-        return self.frame(dict(zip(names, zip(*rows, strict=True), strict=True)))
+        return dict(zip(names, zip(*rows, strict=True), strict=True))
 
     def pairs(self, rate: str | None = None) -> Any:
         """A frame with the difference and the ratio of every compared pair, in one rate or all."""

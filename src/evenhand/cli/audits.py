@@ -1,5 +1,6 @@
 """The commands that ask whether a model is unfair."""
 
+import signal
 import sys
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -110,6 +111,10 @@ def hiring(
         bool,
         o.option("--exclude-small", None, "Leave categories under 2% out of the impact ratios."),
     ] = False,
+    unknown: Annotated[
+        list[str] | None,
+        o.option("--unknown", "VALUE", "A further answer to count as unknown. Repeatable."),
+    ] = None,
     audit_date: Annotated[
         str | None, o.option("--audit-date", "TEXT", "The date of this audit.")
     ] = None,
@@ -161,18 +166,42 @@ def choose(
             "in-need.",
         ),
     ] = None,
+    policy: Annotated[
+        Path | None,
+        o.option("--policy", "PATH", "Write a policy for check and monitor, on the columns below."),
+    ] = None,
+    groups: o.Groups = None,
+    label: o.Label = None,
+    decision: o.Decision = None,
+    score: o.Score = None,
+    threshold: o.Threshold = None,
     as_json: o.Json = False,
     html: o.Html = None,
 ) -> None:
     """Pick a fairness criterion. It asks any question that the options leave open."""
     options = library_options(locals())
+    options.pop("policy", None)
+    columns: dict[str, object] = {
+        name: options.pop(name)
+        for name in ("groups", "label", "decision", "score", "threshold")
+        if name in options
+    }
     if options.pop("punitive") and options.setdefault("effect", "punitive") != "punitive":
         raise InputError("--punitive and --effect disagree. Give one of them.")
-    emit(evenhand.choose(**options, ask=_ask), as_json, html)
+    choice = evenhand.choose(**options, ask=_ask)
+    if policy is not None:
+        from evenhand.watch.policy import write_policy
+
+        write_policy(choice, policy, columns)
+    emit(choice, as_json, html)
+    if policy is not None:
+        wrote(policy, "the policy")
 
 
 def _ask(question: "Question") -> str | None:
     """Put a question on standard error. None if there is nobody to answer."""
+    if hasattr(signal, "siginterrupt") and sys.stdin.isatty():
+        signal.siginterrupt(signal.SIGINT, True)  # Polars' handler would keep us waiting on Ctrl-C
     keys = list(question.answers)
     typer.echo(question.text, err=True)
     for number, answer in enumerate(question.answers.values(), 1):

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from evenhand.errors import InputError, quote
+
 
 def option(flag: str, metavar: str | None, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
@@ -19,6 +21,16 @@ def _start_drawing(page: Path | None) -> Path | None:
         words = {"mark": "text", "data": {"values": [{}]}, "encoding": {"text": {"value": "a"}}}
         Thread(target=vl_convert.vegalite_to_svg, args=[words]).start()
     return page
+
+
+def read_graph(given: list[str] | None) -> dict[str, list[str]] | None:
+    graph: dict[str, list[str]] = {}
+    for item in given or ():
+        child, _, parents = item.partition("=")
+        if not (child and parents):
+            raise InputError(f"--graph must look like income=sex,age; it is {quote(item)}.")
+        graph.setdefault(child.strip(), []).extend(name.strip() for name in parents.split(","))
+    return graph or None
 
 
 Files = Annotated[
@@ -84,6 +96,12 @@ MinRatio = Annotated[
 Confidence = Annotated[float | None, option("--confidence", "C", "How sure to be (default 0.95).")]
 CostFp = Annotated[float | None, option("--cost-fp", "COST", "The cost of a false positive.")]
 CostFn = Annotated[float | None, option("--cost-fn", "COST", "The cost of a false negative.")]
+Graph = Annotated[
+    list[str] | None,
+    option(
+        "--graph", "CHILD=PARENT,...", "What affects a column, for counterfactuals. Repeatable."
+    ),
+]
 Sheet = Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")]
 Decimal = Annotated[
     str | None, option("--decimal", "MARK", "'.' or ',', if 1,234 could be read two ways.")

@@ -34,6 +34,10 @@ class Terms:
     #: For a measure that has units, the standard deviation that its default tolerance follows.
     scales: Mapping[str, float] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if any(measure.percent for criterion in self.criteria for measure in criterion.measures):
+            self.limits.for_rates()
+
     @cached_property
     def rows(self) -> dict[str, int]:
         return {measure.name: row for row, measure in enumerate(self.measures)}
@@ -104,7 +108,7 @@ class Comparison:
         ends = np.array(
             [self.estimates.value, *self.estimates.interval(self.terms.limits.confidence)]
         )
-        return np.asarray(np.maximum(ends, np.minimum(self.terms.least, ends[0])))
+        return np.asarray(np.maximum(ends, np.minimum(self.terms.least, ends[0])) + 0.0)
 
     @property
     def title(self) -> str:
@@ -155,6 +159,17 @@ class Comparison:
         """For the best-supported pair: higher - lower, and lower / higher."""
         difference, ratio = self._leads[self.terms.rows[measure.name]].tolist()
         return Interval(*difference), Interval(*ratio) if measure.has_ratio else UNDEFINED
+
+    def pair_verdicts(self, first: Sequence[int], second: Sequence[int]) -> list[list[Verdict]]:
+        """The verdict on each of some pairs, as measures by pairs."""
+        (_, low, high), (_, fewest, most) = self.pairs(first, second)
+        tolerance, ratio = (bound[:, None] for bound in self.terms.bounds)
+        with np.errstate(invalid="ignore"):
+            fails = (np.maximum(low, -high) > tolerance) | (most < ratio) | (fewest * ratio > 1)
+            by_ratio = (ratio == 0) | ((fewest >= ratio) & (most * ratio <= 1))
+        passes = (np.maximum(high, -low) <= tolerance) & by_ratio
+        names = np.select([fails, passes], [Verdict.FAIL, Verdict.PASS], Verdict.INCONCLUSIVE)
+        return [list(map(Verdict, row)) for row in names.tolist()]
 
     def verdict(self, criterion: Criterion) -> Verdict:
         return Verdict.worst(self.gap(measure).verdict for measure in criterion.measures)

@@ -162,6 +162,22 @@ class Limits:
             float(confidence),
         )
 
+    def for_rates(self) -> Self:
+        """Refuse a tolerance that no two rates could break, which was surely meant in points."""
+        if self.tolerance is not None and self.tolerance > 1:
+            raise InputError(
+                f"--tolerance is a share and not a number of points: for {self.tolerance:g} "
+                "points, "
+                f"give {self.tolerance / 100:g}."
+            )
+        return self
+
+    @property
+    def inequalities(self) -> list[tuple[float, float]]:
+        """Each limit as a factor and a room, in `factor * higher - lower <= room`."""
+        by_difference = [] if self.tolerance is None else [(1.0, self.tolerance)]
+        return by_difference + ([(self.min_ratio, 0.0)] if self.min_ratio else [])
+
     def highest_beside(self, low: ArrayLike) -> Floats:
         """The highest rate that the limits allow beside the rate `low`."""
         by_difference = np.add(low, 2 if self.tolerance is None else self.tolerance)

@@ -75,7 +75,7 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("feature_names_in_", None)
         if sample.named:
             self.feature_names_in_ = np.array(sample.names, dtype=object)
-        weight = None if sample_weight is None else _weights(others["sample_weight"])
+        weight = None if sample_weight is None else read_weights(others["sample_weight"])
         return Training(sample, group, self.grouper_, others.get("y"), weight)
 
     def _sample(self, X: Any) -> Sample:
@@ -181,7 +181,7 @@ def read_classes(y: Any, positive: Any = None, many: bool = False) -> tuple[NDAr
     return classes[order], np.argsort(order)[axis.codes]
 
 
-def _weights(given: Any) -> Floats:
+def read_weights(given: Any) -> Floats:
     weight = np.asarray(given, dtype=float)
     if weight.ndim != 1:
         raise InputError(

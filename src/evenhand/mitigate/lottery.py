@@ -7,6 +7,7 @@ rules depend on this exact arithmetic, so it uses no library's own hash, and it 
 import re
 from collections.abc import Sequence
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,7 @@ Hashes = NDArray[np.uint64]
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _EXACT = 2**53
-_FEW_ROWS = 100
+_FEW_ROWS = 1000
 _BLANK = 0x7FF8000000000000
 #: How far shared tickets may shake a group's rate, beyond what any lottery does.
 _MOST_EXTRA_NOISE = 0.005
@@ -37,7 +38,7 @@ def tickets(
     size = len(sample) if rows is None else len(rows)
     state = _mix(np.full(size, (random_state or 0) % 2**64, dtype=np.uint64))
     for column in columns:
-        state = _mix(state ^ _hashes(sample, column, slice(None) if rows is None else rows))
+        state = _mix(state ^ _hashes(sample, column, rows))
     return (state >> np.uint64(11)) / _EXACT
 
 
@@ -83,23 +84,34 @@ def _mix(state: Hashes) -> Hashes:
     return state ^ (state >> np.uint64(31))
 
 
-def _hashes(sample: Sample, column: str, rows: Ints | slice) -> Hashes:
+def _hashes(sample: Sample, column: str, rows: Ints | None) -> Hashes:
     """The same for 12, 12.0 and "12", so that a file and a frame give one answer."""
     numbers = sample.plain_array(column)
-    if numbers is not None:
-        numbers = numbers[rows]
-    else:
-        values = sample.series(column)[rows]
-        if values.dtype == pl.Float32:
-            values = values.cast(pl.String)
-        if len(values) > _FEW_ROWS and (values.dtype.is_numeric() or values.dtype == pl.String):
-            cast = values.cast(pl.Float64, strict=False)
-            numbers = cast.to_numpy() if cast.null_count() == values.null_count() else None
-    if numbers is not None and not (np.abs(numbers) >= _EXACT).any():
-        floats = numbers + 0.0  # which also turns -0.0 into 0.0
-        return np.where(floats != floats, np.uint64(_BLANK), floats.view(np.uint64))
-    axis = axis_of(sample.series(column)[rows])
+    if (
+        numbers is not None
+        and (found := _of_numbers(numbers if rows is None else numbers[rows])) is not None
+    ):
+        return found
+    values = sample.series(column) if rows is None else sample.series(column).gather(rows)
+    if values.dtype == pl.Float32:
+        values = values.cast(pl.String)
+    if len(values) > _FEW_ROWS and (values.dtype.is_numeric() or values.dtype == pl.String):
+        cast = values.cast(pl.Float64, strict=False)
+        if (
+            cast.null_count() == values.null_count()
+            and (found := _of_numbers(cast.to_numpy())) is not None
+        ):
+            return found
+    axis = axis_of(values)
     return np.array([_hash(name) for name in axis.names], dtype=np.uint64)[axis.codes]
+
+
+def _of_numbers(numbers: NDArray[Any]) -> Hashes | None:
+    """Each number's own bits, unless some are too large for a float to tell apart."""
+    if (np.abs(numbers) >= _EXACT).any():
+        return None
+    floats = numbers + 0.0  # which also turns -0.0 into 0.0
+    return np.where(floats != floats, np.uint64(_BLANK), floats.view(np.uint64))
 
 
 def _hash(name: str | None) -> int:

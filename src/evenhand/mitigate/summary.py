@@ -90,7 +90,15 @@ class Summary(Result):
     def worse_off(self) -> list[tuple[int, Measure, float]]:
         """Each group that lost in a measure of the criterion, with the change; largest first."""
         losses = []
-        for measure in self.criterion.measures:
+        measures = list(self.criterion.measures)
+        if (
+            all(m.harm != "allocation" for m in measures)
+            and rates.SELECTION_RATE.name in self.after.terms.rows
+        ):
+            measures.insert(
+                0, rates.SELECTION_RATE
+            )  # the criterion alone would not show who loses places
+        for measure in measures:
             higher_is_worse = measure.higher_is_worse(self.punitive)
             row = self.after.terms.rows[measure.name]
             changes = self.after.estimates.value[row] - self.before.estimates.value[row]
@@ -177,10 +185,19 @@ class Summary(Result):
             lines.append(
                 f"Accuracy went from {figures.percent(before)} to {figures.percent(after)}."
             )
+        by_group: dict[int, list[str]] = {}
+        for group, measure, change in self.worse_off():
+            way, amount = (
+                "up" if change > 0 else "down",
+                figures.distance(abs(change), measure.percent),
+            )
+            # A lower false positive rate sounds like good news, so say what it means for people.
+            meaning = f", so {'more are flagged' if self.punitive else 'fewer are selected'}" * (
+                measure is rates.FPR
+            )
+            by_group.setdefault(group, []).append(f"{measure.title} {way} {amount}{meaning}")
         losses = [
-            f"{self._name(group)} ({measure.title} {'up' if change > 0 else 'down'} "
-            f"{figures.distance(abs(change), measure.percent)})"
-            for group, measure, change in self.worse_off()
+            f"{self._name(group)} ({'; '.join(ways[:3])})" for group, ways in by_group.items()
         ]
         return [
             *lines,

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.criteria import require_count, require_number
-from evenhand.mitigate.base import FairnessWarning, _weights, read_classes
+from evenhand.mitigate.base import FairnessWarning, read_weights, read_classes
 from evenhand.neural import runtime, saving
 from evenhand.neural.inputs import ImageInputs, expose, mirror, outputs
 from evenhand.neural.resampling import Resampling
@@ -95,7 +95,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sampler, device = self._sampler(), runtime.choose_device(self.device)
         images = read_images(X, self.size)
         labels, codes = read_classes(images.column(y) if isinstance(y, str) else y, self.positive)
-        weight = np.ones(len(images)) if sample_weight is None else _weights(sample_weight)
+        weight = np.ones(len(images)) if sample_weight is None else read_weights(sample_weight)
         for name, values in (("y", codes), ("sample_weight", weight)):
             if len(values) != len(images):
                 raise InputError(f"{name} has {len(values):,} values for {len(images):,} images.")

@@ -64,7 +64,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return figures.printable(value)
     if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else None
+        return float(f"{value:.{6 if abs(value) < 1e6 else 15}g}") if math.isfinite(value) else None
     return value
 
 
@@ -227,9 +227,13 @@ def curves(
     *,
     percent: tuple[bool, bool] = (True, True),
     diagonal: bool = False,
+    dates: bool = False,
     marked: Mapping[str, Sequence[tuple[float, float]]] | None = None,
 ) -> Chart:
-    """A line for each series, with dots at the `marked` points. Up to eight stay distinct."""
+    """A line for each series, with dots at the `marked` points. Up to eight stay distinct.
+
+    With `dates`, x is in milliseconds since 1970.
+    """
     rows: list[dict[str, Any]] = [
         {"series": label, "x": x, "y": y, "order": order, "kind": kind}
         for kind, lines in (("line", series), ("dot", marked or {}))
@@ -247,6 +251,9 @@ def curves(
         )
         for channel, text, is_share in zip("xy", axes, percent, strict=True)
     }
+
+    if dates:
+        position["x"] |= {"type": "temporal", "scale": {"type": "utc"}}
 
     def by_series(looks: Sequence[Any]) -> Spec:
         legend = {
@@ -273,6 +280,7 @@ def curves(
             stroke="white",
         ),
     ]
+    layers = layers[: 1 + bool(marked)]
     if diagonal:
         top = max([max(row["x"], row["y"]) for row in rows], default=1.0)
         rows += [{"x": end, "y": end, "kind": "guide"} for end in (0.0, top)]

@@ -25,7 +25,7 @@ def number(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return "undefined" if math.isnan(value) else "-" * (value < 0) + "\N{INFINITY}"
     if value == 0 or not 1e-5 <= abs(value) < 1e12:
-        return f"{value:.{digits}g}"
+        return f"{value + 0.0:.{digits}g}"
     decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
     return f"{value:,.{decimals}f}"
 

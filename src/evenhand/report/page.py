@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -11,7 +12,7 @@ from markupsafe import Markup
 
 from evenhand.progress import working
 from evenhand.report import charts
-from evenhand.report.blocks import Chart, Report
+from evenhand.report.blocks import Block, Chart, Report
 from evenhand.report.figures import printable
 
 
@@ -31,9 +32,9 @@ def environment() -> Environment:
     return templates
 
 
-def asset(name: str) -> Markup:
+def asset(name: str, package: str = "evenhand.report") -> Markup:
     """One of our own style sheets or scripts."""
-    return Markup((files("evenhand.report") / "templates" / name).read_text("utf-8"))  # noqa: S704
+    return Markup((files(package) / "templates" / name).read_text("utf-8"))  # noqa: S704
 
 
 def drawings(report: Report) -> dict[str, Markup]:
@@ -61,6 +62,12 @@ def render(report: Report) -> str:
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """Some blocks as HTML for a live page, whose charts carry their specifications."""
+    draw = environment().get_template("blocks.html").module.draw  # type: ignore[attr-defined]
+    return "".join(str(draw(block, None)) for block in blocks)
 
 
 def framed(report: Report) -> str:

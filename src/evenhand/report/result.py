@@ -90,10 +90,12 @@ class Result(ABC):
         """The report as one self-contained page. It is also written to `path`, if one is given."""
         from evenhand.report import page
 
-        html = page.render(self.report())
+        return self._written(page.render(self.report()), path)
+
+    def _written(self, text: str, path: storage.PathLike | None) -> str:
         if path is not None:
-            storage.write(path, html, self.origin.paths)
-        return html
+            storage.write(path, text, self.origin.inputs)
+        return text
 
     def _drawings(self) -> dict[str, Chart | Picture]:
         return {b.name: b for b in self.report().walk() if isinstance(b, Chart | Picture)}
@@ -131,7 +133,7 @@ class Result(ABC):
             content: str | bytes = drawing.png
         else:
             content = charts.svg(drawing) if ending == ".svg" else charts.png(drawing)
-        storage.write(path, content, self.origin.paths)
+        storage.write(path, content, self.origin.inputs)
 
     def __repr__(self) -> str:
         from evenhand.report import terminal
@@ -148,7 +150,9 @@ def flags(options: Mapping[str, Any]) -> str:
     """Options as they are typed on the command line, safely quoted."""
     words = []
     for name, given in options.items():
-        flag = "--" + name.replace("_", "-").replace("groups", "group")
+        flag = "--" + name.replace("_", "-").replace("groups", "group").replace(
+            "features", "feature"
+        )
         by_column = given.items() if isinstance(given, Mapping) else [("", given)]
         for column, value in by_column:
             values = value if isinstance(value, list | tuple) else [value]

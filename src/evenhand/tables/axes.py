@@ -8,7 +8,7 @@ from evenhand.measure.counts import Axis
 from evenhand.tables.names import spell
 
 #: Below this many values, plain Python is quicker than a query.
-_FEW = 500
+_FEW = 2000
 
 
 def axis_of(values: pl.Series) -> Axis:

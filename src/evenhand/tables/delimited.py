@@ -12,7 +12,7 @@ from pathlib import Path
 import narwhals as nw
 import polars as pl
 
-from evenhand.errors import InputError
+from evenhand.errors import InputError, quote
 from evenhand.tables import layout
 from evenhand.tables.numbers import proven_mark
 from evenhand.tables.table import Table
@@ -37,6 +37,14 @@ def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
     as_written = head.split("\n")[lines - 1].rstrip("\r").split(separator)
     if [title.strip() for title in as_written] == [title.strip() for title in header]:
         header = as_written  # with its leading spaces, for a copy of the file to keep
+
+    for cell in chain(*first):
+        inner = cell.split("\n")[1:-1]
+        if len(inner) > 1 and all(line.count(separator) == len(header) - 1 for line in inner):
+            raise InputError(
+                f"In {name}, a stray quote mark makes {len(inner):,} rows, from {quote(inner[0])} "
+                'on, part of one cell.\nRemove it, or write a real quote mark as """".'
+            )
 
     source, skip = path, lines
     if separator == " " or _loosely_quoted(head.split("\n", lines)[-1], separator):
@@ -140,7 +148,8 @@ def _explain(path: Path, name: str, separator: str, skip: int, width: int) -> In
                 if "".join(row[width:]).strip():
                     return InputError(
                         f"Line {line:,} of {name} has {len(row)} values, but the header names "
-                        f"{width} columns.\nPut quotes around any value that holds {separator!r}."
+                        f"{width} columns.\nPut quotes around any value that holds {separator!r}, "
+                        "and give every column a name, a column of row names too."
                     )
                 line = skip + reader.line_num + 1
         except csv.Error:

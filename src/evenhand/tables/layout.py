@@ -13,8 +13,9 @@ Row = Sequence[str]
 #: How many rows at each end are searched for the header and for totals.
 SAMPLE_ROWS = 200
 
-_TOTAL = re.compile(
-    r"((grand|sub|overall) ?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?)"
+TOTAL = re.compile(
+    r"((grand|sub|overall) ?)?(totals?|average|mean|totale|totaal|sum|"
+    r"summe|gesamt(summe|ergebnis)?)"
     r"( \(.*\)| of .*| result| général| general)?:?"
 )
 
@@ -83,7 +84,7 @@ def _trailer(row: Row, others: Sequence[Row], width: int) -> str | None:
     sharing = [other for other in others if other[column : column + 1] == [text]]
     if any(other != row for other in sharing) or len(sharing) > 2:
         return None
-    if _TOTAL.fullmatch(fold(text)):
+    if TOTAL.fullmatch(fold(text)):
         return "totals row"
     alone = len(filled) == 1 and width > 1 and (len(row) == 1 or len(text.split()) > 2)
     return "footnote" if alone else None

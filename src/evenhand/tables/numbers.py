@@ -21,7 +21,8 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     whole = rf"(\d+|[1-9]\d{{0,2}}({comma}\d{{2,3}})*{comma}\d{{3}})"
     number = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)"
     sign = f"[{_CURRENCIES}{_SPACING}]*"
-    return re.compile(rf"{sign}[-+{_MINUS}]?{sign}{number}([eE][-+]?\d+|{sign}%?){sign}", re.ASCII)
+    signed = rf"[-+{_MINUS}]?{sign}{number}([eE][-+]?\d+|{sign}%?)"
+    return re.compile(rf"{sign}({signed}|\({sign}{number}{sign}%?\)){sign}", re.ASCII)
 
 
 _PROOF = re.compile(r"(?m)^ *-?(?:0([.,])\d+|\d+([.,])(?:\d{1,2}|\d{4,})) *%? *$")
@@ -80,7 +81,13 @@ def careful(
     if blanks:
         text = nw.when(~text.is_in(blanks)).then(text)
     noise = set(_SPACING + _APOSTROPHES + _CURRENCIES + ".,") - {mark}
-    changes = dict.fromkeys(sorted(noise), "") | {",": "." * (mark == ","), _MINUS: "-", "%": "e-2"}
+    changes = dict.fromkeys(sorted(noise), "") | {
+        ",": "." * (mark == ","),
+        _MINUS: "-",
+        "%": "e-2",
+        "(": "-",
+        ")": "",
+    }
     if mark == ",":  # points must go before commas become points
         changes = {".": ""} | changes
     for old, new in changes.items():

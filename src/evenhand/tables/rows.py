@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evenhand.errors import InputError, plural, quote
 from evenhand.tables import sources, tally
-from evenhand.tables.names import BLANKS
+from evenhand.tables.names import BLANKS, matches
 from evenhand.tables.numbers import Numbers
 from evenhand.tables.request import make_plan
 from evenhand.tables.sources import Origin
@@ -29,13 +29,16 @@ def read_frame(
     sheet: str | None = None,
     decimal: str | None = None,
     required: list[str] | None = None,
+    optional: tuple[str, ...] = (),
+    numbers: list[str] | None = None,
 ) -> tuple[pl.DataFrame, Origin, tuple[str, ...]]:
     """Read `columns` (all, by default) into memory. Also returns the origin and any notes.
 
-    A text column of a file becomes numbers if every value is one, unless it is named in `text`.
-    `required` names columns that must exist, and keeps the caller's spelling for them.
+    A text column of a file becomes numbers if every value is one, unless it is named in `text`, or
+    `numbers` is given and does not name it. `required` names columns that must exist, and keeps the
+    caller's spelling for them; any of them that is `optional` and absent is all blank.
     """
-    wanted = columns or required or []
+    wanted = [name for name in columns or required or [] if name not in optional]
     from_file = sources.is_path(data)
     frames, notes = [], list[str]()
     with sources.opened(
@@ -52,22 +55,25 @@ def read_frame(
                 raise InputError(f"{origin.name} holds counts, and this needs the rows themselves.")
             table = part.without_empty_rows()
             spelled = {table.positions(name)[0]: name for name in wanted}
+            spelled |= {at: name for name in optional for at in matches(name, table.header)}
             titles = (spelled.get(i, title.strip()) for i, title in enumerate(table.header))
             names = columns or [name for name in dict.fromkeys(titles) if name]
-            frame = table.query({f"c{i}": name for i, name in enumerate(names)}, lambda rows: rows)
-            frame.columns = names
+            frame = table.rows(names)
             if from_file:
                 frame = frame.with_columns(
                     _typed(frame[name], table)
                     for name in names
-                    if name not in text and frame[name].dtype == pl.String
+                    if name not in text
+                    and name in (names if numbers is None else numbers)
+                    and frame[name].dtype == pl.String
                 )
             frames.append(frame)
             notes += table.notes
     whole = pl.concat(frames, how="diagonal_relaxed")
     if whole.is_empty():
         raise InputError(f"{origin.name if from_file else 'The data'} has no rows.")
-    return whole, origin, tuple(notes)
+    absent = (pl.lit(None, pl.String).alias(name) for name in optional if name not in whole.columns)
+    return whole.with_columns(absent) if optional else whole, origin, tuple(notes)
 
 
 def _typed(column: pl.Series, source: Table) -> pl.Series:
@@ -77,7 +83,7 @@ def _typed(column: pl.Series, source: Table) -> pl.Series:
     filled = trimmed.filter(~trimmed.str.to_lowercase().is_in(BLANKS))
     if (
         filled.is_empty()
-        or filled.str.contains(r"^0\d|[^-+\u22120-9eE.,%$€£¥₹'\u2019\s]|^[^0-9]*$|\d-").any()
+        or filled.str.contains(r"^0\d|[^-+()\u22120-9eE.,%$€£¥₹'\u2019\s]|^[^0-9]*$|\d-").any()
     ):
         return trimmed
     numbers = alone.query({"number": Numbers(column.name)}, lambda rows: rows)["number"]

@@ -97,6 +97,12 @@ class Sample:
         """A column that NumPy holds as 64-bit numbers already, and otherwise None."""
         native = self._native_column(column)
         dtype = getattr(native, "dtype", None)
+        if isinstance(native, pl.Series):
+            return (
+                native.to_numpy()
+                if dtype in (pl.Int64, pl.Float64) and not native.has_nulls()
+                else None
+            )
         return np.asarray(native) if isinstance(dtype, np.dtype) and dtype in _PLAIN else None
 
     def numbers(self, column: str | int) -> Floats:

@@ -25,12 +25,19 @@ class Origin:
     #: The size and time of each file when it was read.
     stamps: tuple[tuple[int, int], ...] = field(default=(), repr=False)
     known_checksum: str | None = field(default=None, repr=False)
+    #: Other files that the result was made from, such as a policy.
+    also_read: tuple[str, ...] = ()
 
     @classmethod
     def of_files(cls, name: str, files: Sequence[Path]) -> Self:
         """The origin of what is about to be read from these files."""
         paths = tuple(str(file.resolve()) for file in files)
         return cls(name, paths=paths, stamps=_stamps(paths))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """Every file that an output may not replace."""
+        return self.paths + self.also_read
 
     @property
     def title(self) -> str:

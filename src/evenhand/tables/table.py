@@ -1,6 +1,6 @@
 """A table on some engine, and the checked way to run a query on it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -72,6 +72,18 @@ class Table:
         Numbers come as floats, with null for a blank or a NaN.
         """
         return self._run(columns, then)[0]
+
+    def rows(self, names: Sequence[str]) -> pl.DataFrame:
+        """Some columns as they are, in memory and under the given names."""
+        found = [self.positions(name) for name in names]
+        if self.height is not None and all(len(at) == 1 for at in found):  # nothing to check or run
+            frame: pl.DataFrame = self.frame.to_native().collect(engine="in-memory")
+            return pl.DataFrame(
+                [frame[:, at].alias(n) for (at,), n in zip(found, names, strict=True)]
+            )
+        frame = self.query({f"c{i}": name for i, name in enumerate(names)}, lambda rows: rows)
+        frame.columns = list(names)
+        return frame
 
     def batches(
         self, columns: Mapping[str, str | Numbers]

@@ -8,7 +8,8 @@ from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats
 from evenhand.measure.counts import Axis, Counts
 from evenhand.tables import groups, outcomes
-from evenhand.tables.names import natural
+from evenhand.tables.layout import TOTAL
+from evenhand.tables.names import fold, natural
 from evenhand.tables.outcomes import Values
 
 
@@ -37,6 +38,8 @@ def tidy(raw: Counts) -> Tidy:
     found = outcomes.columns(raw)
     multiclass = outcomes.is_multiclass(raw, found)
     notes = list(raw.notes)
+    if plan.count is not None:
+        raw = _without_totals(raw, notes)
     axes = _classes(raw, found) if multiclass else _yes_and_no(raw, found, notes)
     if plan.decision is None or plan.task == "regression":
         axes["decision"] = raw.decision.renamed(raw.decision.names, ["false", "true", None])
@@ -81,6 +84,28 @@ def tidy(raw: Counts) -> Tidy:
     return Tidy(
         replace(counts, attributes=attributes), multiclass, int(raw.rows.sum()), tuple(notes)
     )
+
+
+def _without_totals(raw: Counts, notes: list[str]) -> Counts:
+    """Drop a group called Total that holds exactly as many people as all the others."""
+    for column in raw.plan.attributes:
+        axis = raw.attributes[column]
+        named = [
+            bool(TOTAL.fullmatch(key := fold(name or ""))) or key in ("all", "overall")
+            for name in axis.names
+        ]
+        totals = np.array(named)[axis.codes]
+        if (
+            totals.any()
+            and len(axis.names) > 2
+            and 2 * raw.people[totals].sum() == raw.people.sum()
+        ):
+            notes.append(
+                f"In {quote(column)}, {plural(raw.rows[totals].sum(), 'row')} that only add up "
+                "the others were not counted."
+            )
+            raw = raw.take(~totals)
+    return raw
 
 
 def _note(notes: list[str], rows: Floats, condition: str, fate: str) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 
 from evenhand.errors import InputError, listing, quote
 from evenhand.tables import layout
+from evenhand.tables.merged import merged_ranges, unmerged
 from evenhand.tables.names import find_columns, matches
 from evenhand.tables.numbers import proven_mark
 from evenhand.tables.table import Table
@@ -27,6 +28,10 @@ def read(
         book = fastexcel.read_excel(path.read_bytes())
         title, cells, at = _find_sheet(book, name, wanted, sheet)
         header = _rows(cells[at])[0]
+        if any(
+            cells[at + 1 :, i].has_nulls() for column in wanted for i in matches(column, header)
+        ):
+            cells = unmerged(cells, merged_ranges(path, book.sheet_names.index(title)), at)
         body = cells[at + 1 :].rename({old: str(i) for i, old in enumerate(cells.columns)})
         first, last = _rows(body.head(layout.SAMPLE_ROWS)), _rows(body.tail(layout.SAMPLE_ROWS))
         exact = [
@@ -43,6 +48,7 @@ def read(
                 typed.to_series(int(i)).alias(f"exact {i}")
                 for i in set(exact)
                 if typed.dtypes[int(i)] == pl.Float64
+                and typed[:, int(i)].null_count() == body[i].null_count()
             )
     except fastexcel.FastExcelError as error:
         raise InputError(

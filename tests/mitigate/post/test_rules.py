@@ -134,3 +134,9 @@ def test_a_late_unseen_group_leaves_no_partial_output(cli, output):
         "not seen in fitting" in cli("apply", "rule.json", "in.csv", "-o", output, status=2).stderr
     )
     assert {path.name for path in Path().iterdir()} == {"rule.json", "in.csv"}
+
+
+def test_scores_on_another_scale_are_refused(cli):
+    FITTED.rule_.save("rule.json")
+    ROWS.with_columns(pl.col("score") * 100).write_csv("in.csv")
+    assert "same scale" in cli("apply", "rule.json", "in.csv", "-o", "out.csv", status=2).stderr

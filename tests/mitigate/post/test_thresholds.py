@@ -209,6 +209,11 @@ def test_many_intersecting_groups_are_met():
     assert (summary.met, len(summary.after.groups)) == (True, 40)
 
 
+def test_a_score_that_runs_the_wrong_way_is_named_as_the_cause():
+    with pytest.warns(FairnessWarning, match="Higher scores go with negative outcomes"):
+        fit(ROWS.with_columns(score=1 - pl.col("score")))
+
+
 def test_a_count_is_the_same_as_repeating_rows():
     rows = people(20_000).with_columns(pl.col("score").round(1))
     counted = fit(rows.group_by("g", "score", "y").len(), count="len", confidence=0.95)
@@ -286,7 +291,8 @@ def test_calibrated_equalized_odds_matches_pleiss_and_keeps_scores_calibrated():
         .otherwise("score")
     )
     options = {"score": "score", "groups": "g", "tolerance": 0}
-    fitted = CalibratedEqualizedOdds(**options, id="id").fit(rows, rows["y"])
+    with pytest.warns(FairnessWarning, match="but the decisions are not"):
+        fitted = CalibratedEqualizedOdds(**options, id="id").fit(rows, rows["y"])
     cost = 1 - rates(rows.with_columns(chance=pl.col("score")), [1])
     trivial = 1 - rows.filter(g="a")["y"].mean()
     assert fitted.withheld_ == pytest.approx([(cost[1] - cost[0]) / (trivial - cost[0]), 0])

@@ -92,8 +92,11 @@ def cheapest_single(ranked: Sequence[tuple[Ranked, Ranked]], costs: tuple[float,
     )
     cost = sum(costs[0] * no.selected(steps) - costs[1] * yes.selected(steps) for no, yes in ranked)
     at = int(np.argmin(cost))
-    inner = 0 < at < len(steps) - 1
-    return shortest_between(*steps[at - 1 : at + 1].tolist()) if inner else float(steps[at])
+    if at == len(steps) - 1:
+        return np.inf
+    return shortest_between(
+        float(steps[at - 1] if at else 2 * steps[0] - steps[1]), float(steps[at])
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -137,13 +137,6 @@ class Problem:
         vars(changed)["limits"] = Limits(tolerance, None)
         return changed
 
-    @property
-    def inequalities(self) -> list[tuple[float, float]]:
-        """Each limit as `factor * higher - lower <= room`."""
-        tolerance, ratio = self.limits.tolerance, self.limits.min_ratio
-        by_difference = [] if tolerance is None else [(1.0, tolerance)]
-        return by_difference + ([(ratio, 0.0)] if ratio else [])
-
 
 def _chance_within(limits: Limits, value: Floats, error: Floats) -> float:
     """The chance that independent normal rates all meet the limits, by where the lowest falls."""

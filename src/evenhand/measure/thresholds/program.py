@@ -112,7 +112,7 @@ def _window(
     """Every group's rate, margin and all, lies between the columns `top` and `top + 1`."""
     rows.for_each(bound, value + margin, 0, minus=(top, 1))
     rows.for_each(bound, margin - value, 0, minus=(top + 1, -1))
-    for factor, room in problem.inequalities:
+    for factor, room in problem.limits.inequalities:
         rows.add([factor, -1], room, top)
 
 
@@ -125,7 +125,7 @@ def _pairs(rows: _Rows, problem: Problem, rate: int, value: Floats, margin: Floa
     groups = np.flatnonzero(problem.bound[rate])
     high, low = groups[np.array(np.nonzero(~np.eye(len(groups), dtype=bool)))][:, :, None]
     noise = problem.size[rate, problem.menu.starts[:-1]] ** -0.5
-    for factor, room in problem.inequalities:
+    for factor, room in problem.limits.inequalities:
         length = np.hypot(factor * noise[high], noise[low])
         higher = factor * (value + margin * factor * noise[high] / length)
         lower = margin * noise[low] / length - value

@@ -76,6 +76,11 @@ class Account:
     def objection(self) -> str | None:
         """Why the rule should not be taken as a success, if there is a reason."""
         posed, problem = self.posed, self.posed.problem
+        if _runs_backward(problem):
+            return (
+                "Higher scores go with negative outcomes here. Turn the score around, or check "
+                "which outcome is positive."
+            )
         if nearly_constant(problem, self.mix):
             return (
                 "This rule gives nearly everyone the same chance "
@@ -96,6 +101,7 @@ class Account:
     def about(self) -> dict[str, Any]:
         """What a reader of the saved rule should know."""
         posed = self.posed
+        scores = posed.problem.menu.threshold[np.isfinite(posed.problem.menu.threshold)]
         return {
             "method": posed.method,
             "criterion": posed.criterion.name,
@@ -103,6 +109,7 @@ class Account:
             "min_ratio": posed.limits.min_ratio,
             "confidence": posed.problem.confidence,
             "warning": self.objection,
+            "score_range": [float(scores.min()), float(scores.max())],
             "evenhand": VERSION,
         }
 
@@ -124,23 +131,20 @@ class Account:
         smallest = int(np.where(problem.bound, size, np.inf).min(axis=0).argmin())
         people = menu.confusion(self.mix).people.sum(axis=1)
         growth = np.where(np.arange(menu.groups) == smallest, _MORE_ROWS, 1.0)
+        factors = {"that group": growth, "all groups": np.full_like(growth, _MORE_ROWS)}
+        more = [
+            self.choose(replace(problem, menu=menu.grown(factor))) for factor in factors.values()
+        ]
         options = [
-            {
-                "more_rows": round((factor - 1) @ people),
-                "in": where,
-                "price": price(self.choose(replace(problem, menu=menu.grown(factor)))),
-            }
-            for where, factor in (
-                ("that group", growth),
-                ("all groups", np.full_like(growth, _MORE_ROWS)),
-            )
+            {"more_rows": round((factor - 1) @ people), "in": where, "price": price(mix)}
+            for (where, factor), mix in zip(factors.items(), more, strict=True)
         ]
         name, paid = posed.grouper.name(smallest), price(self.mix)
         remarks = [
             f"The limits hold on new people with {100 * problem.confidence:g}% confidence. That "
             f"promise costs {distance(max(paid, 0), True)} of accuracy."
         ]
-        if paid > 5e-4:
+        if paid > 5e-4 and price(more[-1]) < 0.9 * paid:
             lower = listing(
                 f"{o['more_rows']:,} more rows in {o['in']} would make it about "
                 f"{distance(max(o['price'], 0), True)}"
@@ -213,3 +217,11 @@ class Account:
                 Section("The rule", [Table(["Group", "Selects", "In a lottery"], rows, caption, 2)])
             ],
         )
+
+
+def _runs_backward(problem: Problem) -> bool:
+    """Whether the AUC within groups is clearly under a half."""
+    menu = problem.menu
+    tp, fp = menu.cells[:, :2].T
+    area = np.where(np.diff(menu.group) == 0, -np.diff(fp) * (tp[1:] + tp[:-1]) / 2, 0).sum()
+    return bool(area < 0.4 * tp[menu.starts[:-1]] @ fp[menu.starts[:-1]])

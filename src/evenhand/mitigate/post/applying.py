@@ -23,6 +23,9 @@ from evenhand.tables.numbers import Numbers
 from evenhand.tables.sample import Sample
 from evenhand.tables.table import Table as Source
 
+#: A handful of unusual scores says nothing about the scale.
+_FEW_ROWS = 5
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Applied(Result):
@@ -91,7 +94,8 @@ def apply(
     used = [rule.score, *rule.grouper.columns, *rule.lottery_columns * rule.has_lottery]
     wanted = list(dict.fromkeys(used))
     tally = np.zeros((2, len(rule.steps) + 1), dtype=np.int64)
-    notes, rows = [], 0
+    notes, rows, far = [], 0, 0
+    low, high = rule.about.get("score_range", (-np.inf, np.inf))
     with sources.opened(data, wanted, every_column=True, sheet=sheet, decimal=decimal) as (
         parts,
         origin,
@@ -117,9 +121,10 @@ def apply(
         }
 
         def decided() -> Iterator[pl.DataFrame]:
-            nonlocal rows
+            nonlocal rows, far
             for original, inputs in table.batches({c: numbers.get(c, c) for c in wanted}):
                 rows += len(original)
+                far += int((~inputs[rule.score].is_between(2 * low - high, 2 * high - low)).sum())
                 yield original.with_columns(_decide(rule, inputs, tally).alias(name))
 
         with (
@@ -129,6 +134,12 @@ def apply(
             writing.write(decided(), [*table.header, name], scratch, Path(output), table.separator)
             if not rows:
                 raise InputError(f"{table.name} has no rows.")
+            if far > max(rows / 2, _FEW_ROWS):
+                raise InputError(
+                    f"Most scores in {table.name} lie far outside the {low:.3g} to {high:.3g} "
+                    "that the "
+                    "rule was fitted on.\nPut them on the same scale."
+                )
     if undecided := rows - int(tally[0].sum()):
         notes.append(f"With no {quote(rule.score)}, {plural(undecided, 'row')} got no decision.")
     if warning := rule.about.get("warning"):

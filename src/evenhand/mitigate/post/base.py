@@ -129,7 +129,7 @@ class ThresholdRule(PostProcessor, ABC):
         option = vars(self).get
         criterion = find_criterion(self.criterion, criteria.CRITERIA)
         confidence = DEFAULT_CONFIDENCE if self.confidence is None else self.confidence
-        limits = Limits.given(self.tolerance, self.min_ratio, confidence)
+        limits = Limits.given(self.tolerance, self.min_ratio, confidence).for_rates()
         costs = error_costs(self.cost_fp, self.cost_fn)
         training = self._training(X, y, sample_weight)
         counted = () if option("count") is None else (training.X.name(vars(self)["count"]),)
@@ -252,4 +252,8 @@ def _cap(most: float | None, people: float) -> float | None:
     require_number(
         "--max-selected", most, 1e-12, 1e15, "above 0: a share like 0.2, or a head count"
     )
+    if most == 1:
+        raise InputError(
+            "--max-selected 1 could mean one person or everyone. Give a share, like 0.01."
+        )
     return min(most / people, 1.0) if most > 1 else float(most)

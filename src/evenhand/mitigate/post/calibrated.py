@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evenhand.errors import InputError, listing
 from evenhand.measure import criteria, rates
-from evenhand.measure.arrays import Floats, share
+from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Limits, find_criterion
@@ -16,7 +16,7 @@ from evenhand.mitigate import lottery
 from evenhand.mitigate.base import FairnessWarning
 from evenhand.mitigate.post.base import PostProcessor
 from evenhand.mitigate.summary import Summary, comparison_of
-from evenhand.report.figures import percent
+from evenhand.report.figures import distance, percent
 
 _CRITERIA = (
     criteria.FNR_PARITY,
@@ -43,7 +43,8 @@ class CalibratedEqualizedOdds(PostProcessor):
     >>> group = random.choice(["a", "b"], 4000)
     >>> score = np.where(group == "a", random.beta(0.5, 0.5, 4000), random.beta(3, 3, 4000))
     >>> frame, y = pl.DataFrame({"group": group, "score": score}), random.random(4000) < score
-    >>> CalibratedEqualizedOdds(score="score", groups="group").fit(frame, y).summary_.met
+    >>> fixed = CalibratedEqualizedOdds(score="score", groups="group", criterion="accuracy_parity")
+    >>> fixed.fit(frame, y).summary_.met
     True
     """
 
@@ -108,17 +109,35 @@ class CalibratedEqualizedOdds(PostProcessor):
         columns = (self.id_,) if self.id_ else self.key_
         self.needs_id_ = self._too_alike(training, columns, self.withheld_[group] % 1 > 0)
         after = judged(scores + self.withheld_[group] * (base - scores))
-        self.summary_ = self._summary(before, after)
+        cut, base_cut = ((values >= self.threshold).astype(np.float64) for values in (scores, base))
+        decisions = judged(cut), judged(cut + self.withheld_[group] * (base_cut - cut))
+        self.summary_ = self._summary(before, after, decisions)
         if self.groups is not None and not self.summary_.met:
-            warnings.warn("The target was not met. See summary_.", FairnessWarning, stacklevel=2)
+            warnings.warn(
+                f"{self.summary_.objection or 'The limits are not met.'} See summary_.",
+                FairnessWarning,
+                stacklevel=2,
+            )
         return self
 
-    def _summary(self, before: Comparison, after: Comparison) -> Summary:
+    def _summary(
+        self, before: Comparison, after: Comparison, decisions: tuple[Comparison, ...]
+    ) -> Summary:
         name, rows = self.grouper_.name, before.terms.rows
         mean_score = before.estimates.value[rows[rates.SELECTION_RATE.name]]
         _, low, high = before.intervals[:, rows[rates.BASE_RATE.name]]
         off = np.flatnonzero(np.maximum(low - mean_score, mean_score - high) > _MOST_MISCALIBRATION)
+        was, now = (c.widest(c.terms.criteria[0])[0].value for c in decisions)
+        cut = (
+            f"Cut at {self.threshold:g} by predict, the decisions' gap goes from "
+            f"{distance(was, True)} to {distance(now, True)}."
+        )
         objection = None
+        if now > max(was, before.terms.limits.tolerance or 0) + 1e-9:
+            objection = (
+                f"The scores are evened out, but the decisions are not. {cut} Use the scores "
+                "only, or GroupThresholds."
+            )
         if len(off):
             objection = (
                 f"The scores are not calibrated for {listing(map(name, off.tolist()), most=3)}, so "
@@ -137,10 +156,12 @@ class CalibratedEqualizedOdds(PostProcessor):
             details={
                 "lottery_share": float(before.people @ (self.withheld_ > 0) / before.people.sum()),
                 "withheld": self.withheld_.tolist(),
+                "decision_gap": {"before": finite(was), "after": finite(now)},
             },
             remarks=[
+                cut,
                 "Given their group's base rate as a score: "
-                f"{listing(withheld, most=6) or 'nobody'}."
+                f"{listing(withheld, most=6) or 'nobody'}.",
             ],
         )
 

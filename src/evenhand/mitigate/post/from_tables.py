@@ -76,6 +76,7 @@ def frontier(
     """
     columns = {"groups": groups, "label": label, "score": score}
     estimator, rows, provenance = _prepare(data, columns, options | {"confidence": confidence})
+    provenance["options"]["points"] = points
     return replace(trace(estimator.pose(*rows)[2], points), **provenance)
 
 

@@ -62,7 +62,8 @@ class Frontier(Result):
             else f"{number(strict.cost - free.cost)} more for each person"
         )
         headline = (
-            f"Closing the gap in {self.criterion.words} from {distance(free.gap, True)} to "
+            f"With the best threshold for each group, closing the gap in {self.criterion.words} "
+            f"from {distance(free.gap, True)} to "
             f"{distance(strict.gap, True)} costs {loss}."
         )
         shown = self.points if full else self.points[:: -(-len(self.points) // 10)]
@@ -138,5 +139,5 @@ def trace(posed: Posed, count: int) -> Frontier:
         points=tuple(found or [point(free)]),
         today=point(problem.menu.today.astype(float)),
         equal_costs=problem.costs[0] == problem.costs[1],
-        rows=posed.rows,
+        rows=posed.rows.replace('"before"', '"one threshold"'),
     )

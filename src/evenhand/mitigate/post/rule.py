@@ -118,7 +118,7 @@ class Rule:
     random_state: int = 0
     #: The steps for a group that was not seen in fitting. Without them, such a group is an error.
     fallback: Steps | None = None
-    #: How the rule was made, for its readers. It has no effect.
+    #: How the rule was made. No decision depends on it.
     about: Mapping[str, Any] = field(default_factory=dict)
     files: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
