@@ -37,7 +37,8 @@ def _scripts() -> list[str]:
     """Vega, from vl-convert's own bundle, and our script. Nothing loads from anywhere else."""
     import vl_convert
 
-    return [vl_convert.javascript_bundle(None), _asset("explorer.js")]
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg] # its stub lacks the default
+    return [bundle, _asset("explorer.js")]
 
 
 def _asset(name: str) -> Markup:
