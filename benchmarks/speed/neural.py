@@ -38,7 +38,7 @@ def adversarial():
 
         return best(fit, 2, 9)
 
-    epochs, batch = AdversarialClassifier().epochs, AdversarialClassifier().batch_size
+    epochs, batch = AdversarialClassifier().epochs, 512
     work = f"Adversarial debiasing of Adult, 64 hidden units, {epochs} epochs"
     same_batch, alone, whole = theirs(epochs=epochs, batch_size=batch), ours(summary=False), ours()
     yield Row(work, alone, f"Fairlearn, with the same batches of {batch}", same_batch, faster=2)

@@ -161,6 +161,15 @@ def test_a_network_that_learned_nothing_is_no_success():
     assert not model.summary_.met
 
 
+def test_a_gap_that_only_a_constant_answer_closes_is_left_open_and_reported():
+    X, y = applicants(3000, 0)
+    options = QUICK | {"summary": True, "criterion": "demographic_parity"}
+    # The postcode predicts the outcome only because it gives away the group.
+    model = AdversarialClassifier("group", **options).fit(X.select("group", "postcode"), y)
+    assert 0.1 < model.predict(X).mean() < 0.95
+    assert not model.summary_.met
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

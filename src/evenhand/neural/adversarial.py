@@ -14,7 +14,7 @@ from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, require_number
 from evenhand.neural.adversary import Adversary, projected_backward, reverse_gradient
 from evenhand.neural.classifier import NetworkClassifier, Run
-from evenhand.neural.inputs import outputs, shuffled
+from evenhand.neural.inputs import outputs
 from evenhand.neural.penalties import conditional_criterion
 from evenhand.neural.runtime import require_finite
 from evenhand.neural.steering import FEWEST_PEOPLE, Steering
@@ -43,6 +43,7 @@ class AdversarialClassifier(NetworkClassifier):
         hidden: The widths of the default encoder for tables. With none, it is logistic regression.
         encoder: Your own `nn.Module`, which turns a batch into (rows, features). It is copied.
         augment: Whether training mirrors and shifts images.
+        batch_size: By default a fiftieth of the rows, from 32 to 512.
         validation_fraction: The share of rows held out to choose the checkpoint and judge it.
         summary: Whether to make `summary_`, which takes a plain twin of the network, and probes.
         device: A PyTorch device. "auto" takes a CUDA card if there is one.
@@ -75,7 +76,7 @@ class AdversarialClassifier(NetworkClassifier):
         encoder: nn.Module | None = None,
         augment: bool = True,
         epochs: int = 25,
-        batch_size: int = 512,
+        batch_size: int | None = None,
         learning_rate: float = 0.005,
         weight_decay: float = 0.1,
         validation_fraction: float = 0.15,
@@ -123,7 +124,7 @@ class AdversarialClassifier(NetworkClassifier):
         steering = Steering(run.judge, run.trained, run.held, self.strength)
         pool, chances = _balanced(run, adversary)
         for _ in range(self.epochs):
-            batches = shuffled(run.trained, self.batch_size, run.random)
+            batches = run.batches()
             size = (len(batches), max(2, len(batches[0]) // 2))
             drawn = run.random.choice(pool, size, p=chances)
             push = torch.tensor(steering.strengths, dtype=torch.float32, device=run.y.device)

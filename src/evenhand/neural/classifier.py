@@ -31,6 +31,8 @@ from evenhand.tables.sources import Origin
 
 #: On a table, the plain twin stops after so many epochs without a better held-out loss.
 _PATIENCE = 3
+#: Where no batch size is given. With fewer steps, a small table would be left half learned.
+_STEPS_AN_EPOCH = 50
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Run:
     group: Tensor
     trained: Ints
     held: Ints
+    batch_size: int
     #: The untrained encoder. Each network starts from a copy of it.
     encoder: nn.Module
     width: int
@@ -52,6 +55,9 @@ class Run:
 
     def network(self, head: nn.Module) -> nn.Sequential:
         return nn.Sequential(deepcopy(self.encoder), head).to(self.y.device).train()
+
+    def batches(self) -> list[Ints]:
+        return shuffled(self.trained, self.batch_size, self.random)
 
     def on_device(self, rows: Ints) -> Tensor:
         return torch.from_numpy(rows).to(self.y.device)
@@ -66,7 +72,7 @@ class NetworkClassifier(Classifier):
     unnamed: Any
     augment: bool
     epochs: int
-    batch_size: int
+    batch_size: int | None
     learning_rate: float
     weight_decay: float
     validation_fraction: float
@@ -106,11 +112,14 @@ class NetworkClassifier(Classifier):
             working("Training", self.epochs * (1 + bool(self.summary))) as epoch_done,
         ):
             encoder, width = self._encoder(inputs, device)
+            trained, held = _hold_out(training, self.validation_fraction, random)
             run = Run(
                 inputs,
                 torch.tensor(training.y, device=device),
                 torch.tensor(group, device=device),
-                *_hold_out(training, self.validation_fraction, random),
+                trained,
+                held,
+                self.batch_size or int(np.clip(len(trained) // _STEPS_AN_EPOCH, 32, 512)),
                 encoder,
                 width,
                 review.Judge(training, [str(name) for name in self.labels_], criterion, limits),
@@ -177,7 +186,7 @@ class NetworkClassifier(Classifier):
         return encoder, features.shape[1]
 
     def _descent(self, run: Run, network: nn.Module) -> runtime.Descent:
-        steps = self.epochs * batch_count(len(run.trained), self.batch_size)
+        steps = self.epochs * batch_count(len(run.trained), run.batch_size)
         return runtime.Descent(network, steps, self.learning_rate, self.weight_decay)
 
     def _plain(self, run: Run) -> nn.Sequential:
@@ -186,7 +195,7 @@ class NetworkClassifier(Classifier):
         descent, truth = self._descent(run, network), run.y[run.held].cpu()
         losses, best = list[float](), network
         for _ in range(self.epochs):
-            for rows in shuffled(run.trained, self.batch_size, run.random):
+            for rows in run.batches():
                 logits = network(run.inputs(rows, training=True))
                 functional.cross_entropy(logits, run.y[run.on_device(rows)]).backward()  # type: ignore[no-untyped-call]
                 descent.step()
@@ -225,7 +234,8 @@ class NetworkClassifier(Classifier):
                 f"{figures.span(gap, True)} points.",
             )
         rows = "the fitting rows" if held is run.trained else "rows held out of training"
-        useless = "The network is no more accurate than giving everyone the same answer."
+        accuracies = [judge.accuracy(held, predicted) for predicted in (after, before)]
+        useless = "The network is little or no more accurate than giving everyone the same answer."
         kind = judge.training.X.kind
         return Summary(
             method=self.title,
@@ -233,7 +243,7 @@ class NetworkClassifier(Classifier):
             after=judge.compare(held, after),
             rows=rows + ", which also chose the checkpoint" * ("epoch" in details),
             punitive=self.punitive,
-            objection=None if judge.is_useful(held, after) else useless,
+            objection=None if judge.is_useful(held, *accuracies) else useless,
             details=details | {"probes": [leak.to_dict() for leak in leaks]},
             remarks=remarks,
             sections=[review.leak_section(leaks)] if leaks else [],

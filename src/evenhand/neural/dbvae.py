@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.criteria import require_count, require_number
-from evenhand.mitigate.base import FairnessWarning, read_weights, read_classes
+from evenhand.mitigate.base import FairnessWarning, read_classes, read_weights
 from evenhand.neural import runtime, saving
 from evenhand.neural.inputs import ImageInputs, expose, mirror, outputs
 from evenhand.neural.resampling import Resampling
@@ -90,6 +90,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for each class. `sample_weight` multiplies each image's chance within its class.
         """
         runtime.require_schedule(self.epochs, self.batch_size, self.learning_rate)
+        require_count("batch_size", self.batch_size, least=2)
         for option in ("reconstruction_weight", "kl_weight"):
             require_number(option, getattr(self, option), 0, 1e9, "0 or more")
         sampler, device = self._sampler(), runtime.choose_device(self.device)
@@ -188,7 +189,9 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "size": self.size_,
             "device": "auto",
         }
-        saving.save(path, "DBVAE", self.network_, {"options": options, "labels": self.labels_})
+        inputs = self.resampling_.origin.paths if hasattr(self, "resampling_") else ()
+        settings = {"options": options, "labels": self.labels_}
+        saving.save(path, "DBVAE", self.network_, settings, inputs)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

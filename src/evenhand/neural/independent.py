@@ -12,7 +12,6 @@ from torch.nn import functional
 from evenhand.errors import InputError
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, find_criterion
 from evenhand.neural.classifier import NetworkClassifier, Run
-from evenhand.neural.inputs import shuffled
 
 
 class DomainIndependentHead(nn.Module):
@@ -104,7 +103,7 @@ class DomainIndependentClassifier(NetworkClassifier):
         encoder: nn.Module | None = None,
         augment: bool = True,
         epochs: int = 25,
-        batch_size: int = 128,
+        batch_size: int | None = None,
         learning_rate: float = 0.002,
         weight_decay: float = 0.1,
         validation_fraction: float = 0.15,
@@ -147,7 +146,7 @@ class DomainIndependentClassifier(NetworkClassifier):
         network = run.network(DomainIndependentHead(run.width, classes, domains, counts))
         (encoder, head), descent = network, self._descent(run, network)
         for _ in range(self.epochs):
-            for rows in shuffled(run.trained, self.batch_size, run.random):
+            for rows in run.batches():
                 at = run.on_device(rows)
                 logits = head(encoder(run.inputs(rows, training=True)), domain[at])
                 functional.cross_entropy(logits, run.y[at]).backward()  # type: ignore[no-untyped-call]

@@ -24,6 +24,7 @@ from evenhand.tables.sample import Grouper, Sample
 
 _PROBED_ROWS = 3_000
 _MOST_CODES = 12
+_LEAD_KEPT = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,16 @@ class Judge:
         comparison = self.compare(rows, predicted)
         return comparison.widest(comparison.terms.criteria[0])[0]
 
-    def is_useful(self, rows: Ints, predicted: Ints) -> bool:
-        """Whether the predictions beat giving everyone the commonest answer."""
-        y = self.training.y[rows]
-        return bool((predicted == y).sum() > np.bincount(y).max())
+    def accuracy(self, rows: Ints, predicted: Ints) -> float:
+        return float(np.mean(predicted == self.training.y[rows]))
+
+    def is_useful(self, rows: Ints, accuracy: float, best: float) -> bool:
+        """Whether an accuracy keeps enough of the best one's lead over one answer for everyone.
+
+        That one answer meets any criterion, so training drifts toward it unless it is ruled out.
+        """
+        constant = np.bincount(self.training.y[rows]).max() / len(rows)
+        return bool(accuracy - constant > _LEAD_KEPT * max(best - constant, 0))
 
 
 def _for_class(rate: Rate, name: str) -> Rate:

@@ -50,9 +50,10 @@ def repeatable_kernels() -> Iterator[None]:
         cudnn.deterministic, cudnn.benchmark = before
 
 
-def require_schedule(epochs: int, batch_size: int, learning_rate: float) -> None:
+def require_schedule(epochs: int, batch_size: int | None, learning_rate: float) -> None:
     require_count("epochs", epochs)
-    require_count("batch_size", batch_size, least=2)
+    if batch_size is not None:
+        require_count("batch_size", batch_size, least=2)
     require_number("learning_rate", learning_rate, 1e-12, 10, "above 0, like 0.001")
 
 

@@ -12,7 +12,13 @@ from evenhand.errors import InputError, require
 _FORMAT = 1
 
 
-def save(path: storage.PathLike, kind: str, network: nn.Module, settings: dict[str, Any]) -> None:
+def save(
+    path: storage.PathLike,
+    kind: str,
+    network: nn.Module,
+    settings: dict[str, Any],
+    inputs: tuple[str, ...],
+) -> None:
     require("safetensors", "torch")
     from safetensors.torch import save as encode
 
@@ -22,7 +28,7 @@ def save(path: storage.PathLike, kind: str, network: nn.Module, settings: dict[s
         "format": str(_FORMAT),
         "settings": json.dumps(settings, default=_plain),
     }
-    storage.write(path, encode(weights, metadata))
+    storage.write(path, encode(weights, metadata), inputs)
 
 
 def load(path: storage.PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:

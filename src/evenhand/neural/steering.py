@@ -48,7 +48,7 @@ class Steering:
         # only where they prove that the gaps on the training rows flatter the network.
         proven = self._gaps(new, *new.interval(judge.limits.confidence))
         excess = max(0, *(gaps - aim), *(proven - allowed))
-        accuracy = float(np.mean(predicted[held] == judge.training.y[held]))
+        accuracy = judge.accuracy(held, predicted[held])
         self.history.append(
             {
                 "strength": float(self.strengths.max()),
@@ -56,9 +56,12 @@ class Steering:
                 "held_out_accuracy": accuracy,
             }
         )
-        self._adjust(gaps / np.maximum(aim, 1e-9), progress)
+        best = max(epoch["held_out_accuracy"] for epoch in self.history)
+        useful = judge.is_useful(held, accuracy, best)
+        # A network that is being pushed toward one answer for everyone needs less force, not more.
+        self._adjust(useful * gaps / np.maximum(aim, 1e-9), progress)
 
-        cost = (not judge.is_useful(held, predicted[held]), 1 - accuracy + excess)
+        cost = (not useful, 1 - accuracy + excess)
         if cost > self._least_cost:
             return False
         self._least_cost, self.chosen = cost, len(self.history)
