@@ -68,8 +68,9 @@ def diagnose(
     people.need("groups", *filter(people.has, ("label", "decision")))
     _check_options(people)
     allowed = [check for source in SOURCES for check in source.checks if check.allowed(people)]
-    shared = replace(people, shared_by=max(len(allowed), 1))
-    looks = _closer_looks(people)
+    # Of the closer looks, consistency too has a verdict on the groups.
+    shared = replace(people, shared_by=len(allowed) + 1)
+    looks = _closer_looks(shared)
 
     notes = list(people.notes)
     with working("Diagnosing", len(allowed) + len(looks)) as step:

@@ -86,11 +86,17 @@ def of_population(given: Any, people: People) -> Reference:
     for table in tables:
         table = _latest(table, people, notes)
         columns = _group_columns(table, people)
-        amounts = _amounts(table, list(columns.values()), people.given.get("population_size"))
+        size = people.given.get("population_size") or _size_column(table, list(columns.values()))
+        amounts = None if size is None else _amounts(table, size)
+        if not isinstance(given, Mapping):
+            each = "one person" if size is None else f"as many people as {quote(size)} says"
+            notes.append(f"Each row of the population was taken for {each}.")
         for attributes in people.counts.plan.attribute_sets:
             if set(attributes) <= columns.keys():
                 keys = Sample(table.select(**{name: pl.col(columns[name]) for name in attributes}))
                 found.append(_census(keys, amounts, people))
+    if left := [name for name in people.groups if all(c.attributes != (name,) for c in found)]:
+        notes.append(f"The population says nothing of {listing(map(quote, left), 'or')}.")
     return Reference(found, notes, files)
 
 
@@ -146,23 +152,24 @@ def _group_columns(table: pl.DataFrame, people: People) -> dict[str, str]:
     return dict([max(shared, key=lambda pair: shared[pair])])
 
 
-def _amounts(table: pl.DataFrame, keys: list[str], size: str | None) -> Floats | None:
-    """How many people each row stands for, or None if each row is one person."""
-    sample = Sample(table)
-    if size is None:
-        others = [name for name in table.columns if name not in keys]
-        sizes = [name for name in others if _SIZE.fullmatch(name.strip())]
-        if not sizes and table.select(keys).is_duplicated().any():
-            return None
-        sizes = sizes or [name for name in others if table[name].dtype.is_numeric()]
-        if len(sizes) != 1:
-            raise InputError(
-                "Cannot tell which column of the population holds each group's size "
-                f"({listing(map(quote, sizes or others), 'or') or 'it has none'}).\nName it with "
-                "--population-size COL."
-            )
-        size = sizes[0]
-    amounts = finite_numbers(sample, size)
+def _size_column(table: pl.DataFrame, keys: list[str]) -> str | None:
+    """The column that says how many people each row stands for, or None if each is one person."""
+    others = [name for name in table.columns if name not in keys]
+    sizes = [name for name in others if _SIZE.fullmatch(name.strip())]
+    if not sizes and table.select(keys).is_duplicated().any():
+        return None
+    sizes = sizes or [name for name in others if table[name].dtype.is_numeric()]
+    if len(sizes) != 1:
+        raise InputError(
+            "Cannot tell which column of the population holds each group's size "
+            f"({listing(map(quote, sizes or others), 'or') or 'it has none'}).\nName it with "
+            "--population-size COL."
+        )
+    return sizes[0]
+
+
+def _amounts(table: pl.DataFrame, size: str) -> Floats:
+    amounts = finite_numbers(Sample(table), size)
     if (amounts < 0).any() or not np.nansum(amounts):
         raise InputError("The population's sizes must be 0 or more, and not all 0.")
     return np.nan_to_num(amounts)

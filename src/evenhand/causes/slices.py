@@ -23,6 +23,9 @@ from evenhand.report.blocks import Block, Finding, Row, Table
 from evenhand.tables.request import band_edges
 
 _MOST_CATEGORIES, MOST_FEATURES = 60, 500
+#: Only a fifth of the allowance for error is spent. A real slice that won the search has room to
+#: spare, so this costs little, and a made-up group is a bad thing to report.
+_CAUTION = 5
 
 
 class Slice(NamedTuple):
@@ -233,7 +236,7 @@ def _measured(
     sides = Grouping(("slice",), (("outside",), ("inside",)), inside.astype(np.intp))
     estimates = people.mean(sides, figure.values, measure.percent)
     criteria = (Criterion("slice", "", (measure,)),)
-    terms = Terms((measure,), criteria, people.limits, tries, figure.scales)
+    terms = Terms((measure,), criteria, people.limits, _CAUTION * tries, figure.scales)
     both = np.ones(2, dtype=bool)
     c = Comparison(terms, sides.attributes, sides.groups, estimates.n[0], estimates, both)
     difference = Interval(*c.pairs([1], [0])[0].ravel().tolist())

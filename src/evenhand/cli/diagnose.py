@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import evenhand
 from evenhand.cli import options as o
 from evenhand.cli.program import command, emit, library_options, load_object
-from evenhand.errors import InputError, quote
 
 Features = Annotated[
     list[str] | None,
@@ -52,12 +51,7 @@ def diagnose(
         str | None,
         o.option("--model", "MODULE:NAME", "Your fitted model or function, for the flip test."),
     ] = None,
-    graph: Annotated[
-        list[str] | None,
-        o.option(
-            "--graph", "CHILD=PARENT,...", "What affects a column, for counterfactuals. Repeatable."
-        ),
-    ] = None,
+    graph: o.Graph = None,
     examples: Annotated[
         int | None, o.option("--examples", "N", "List so many individuals. None are by default.")
     ] = None,
@@ -91,7 +85,7 @@ def diagnose(
     if model is not None:
         options["model"] = load_object(model, "--model")
     if graph:
-        options["graph"] = _graph(graph)
+        options["graph"] = o.read_graph(graph)
     emit(evenhand.diagnose(**options), as_json, html)
 
 
@@ -138,13 +132,3 @@ def _population(given: list[str]) -> Any:
     """Files as they are, and GROUP=SIZE as a mapping."""
     sizes = [re.fullmatch(r"(.+)=\s*(-?[\d.]+)%?", item) for item in given]
     return {size[1]: size[2] for size in sizes if size} if all(sizes) else given
-
-
-def _graph(given: list[str]) -> dict[str, list[str]]:
-    graph: dict[str, list[str]] = {}
-    for item in given:
-        child, _, parents = item.partition("=")
-        if not (child and parents):
-            raise InputError(f"--graph must look like income=sex,age; it is {quote(item)}.")
-        graph.setdefault(child.strip(), []).extend(name.strip() for name in parents.split(","))
-    return graph
