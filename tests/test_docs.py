@@ -16,6 +16,7 @@ PAGES = [
     "report",
     "thresholds",
     "watching",
+    "tutorial",
     "adversarial",
     "pytorch",
     "domain-independent",

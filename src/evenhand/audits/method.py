@@ -11,14 +11,14 @@ def accounting(audit: Audit) -> Section:
     plan, used = counts.plan, audit.tidy.rows_used
     rows = {
         "Read": read,
-        f"Left out: no {plan.output}, or nobody in the row": read - used,
+        f"Left out, with no {plan.output}" + " or a count of 0" * bool(plan.count): read - used,
         "Used": used,
     }
     if plan.label is not None:
-        rows[f"Used, but with no {plan.label}"] = int(counts.rows[~counts.label.known].sum())
+        rows[f"Used, but with {plan.label} blank"] = int(counts.rows[~counts.label.known].sum())
     for name in plan.groups:
         blank = counts.rows[~counts.attributes[name].known].sum()
-        rows[f"Used, but outside the comparisons by {name}"] = int(blank)
+        rows[f"Used, but with {name} blank, so outside its comparisons"] = int(blank)
     return Section(
         "Every row", [Table(["Rows", "Number"], [[k, f"{n:,}"] for k, n in rows.items()])]
     )

@@ -170,7 +170,7 @@ def _criteria(audit: Audit, criteria: Sequence[Criterion]) -> list[Block]:
             :_MOST_CHARTS_FOR_A_CRITERION
         ]
         drawn.update(worst)
-        charts = [displays.dots(audit, m) for m in measures if m in worst]
+        charts = [displays.dots(audit, m) for m in criterion.measures if m in (measure, *worst)]
         if len(charts) == 1:
             single.append(Panel([finding, *charts]))
         else:

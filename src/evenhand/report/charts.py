@@ -68,11 +68,15 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def _width(text: str) -> float:
+    """About how many pixels a label takes."""
+    return sum(12.5 if ord(c) > 0x2E80 else 8.6 if c.isupper() else 5.9 for c in text)
+
+
 def clip(text: str, pixels: float) -> str:
     """Cut out the middle of a label that is too wide. Vega's own cutting is slow."""
     text = " ".join(figures.printable(text).split())
-    width = sum(12.5 if ord(c) > 0x2E80 else 8.6 if c.isupper() else 5.9 for c in text)
-    if width <= pixels:
+    if (width := _width(text)) <= pixels:
         return text
     keep = int(len(text) * pixels / width) - 2
     return f"{text[: keep - keep // 3]}\N{HORIZONTAL ELLIPSIS}{text[len(text) - keep // 3 :]}"
@@ -99,6 +103,12 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
     """A dot and an interval for each group, under a heading for each panel."""
     everyone = [dot.figure for panel in panels.values() for dot in panel]
     ends = [end for figure in everyone for end in figure if math.isfinite(end)] or [0.0, 1.0]
+    # Short labels leave more of the width to the plot.
+    labels = min(
+        max((_width(dot.label) for panel in panels.values() for dot in panel), default=0) + 20,
+        _LABELS,
+    )
+    plot = round(_LABELS + _PLOT - labels)
     colours = {"plain": BLUE, "worse": VERMILION, "faint": FAINT}
     rows: list[dict[str, Any]] = []
     y = 0.0
@@ -122,7 +132,7 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
     axis = {"title": None, "tickCount": 4, **({"format": "~%"} if percent else {})}
     scale = {"zero": percent, "nice": True}
     colour = {"field": "colour", "scale": None}
-    left = {"x": {"value": -_LABELS}}
+    left = {"x": {"value": -labels}}
     layers = [
         mark(
             "rule",
@@ -153,7 +163,7 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
         ),
         mark(
             "text",
-            {"x": {"value": _PLOT + 58}, "text": {"field": "shown"}},
+            {"x": {"value": plot + 58}, "text": {"field": "shown"}},
             "datum.shown",
             align="right",
             color=MUTED,
@@ -161,7 +171,7 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
     ]
     down = field("y", axis=None, scale={"domain": [y + 0.6, 0.4], "nice": False})
     body = {
-        "width": _PLOT,
+        "width": plot,
         "height": round(_ROW * (y + 0.2)),
         "encoding": {"y": down},
         "layer": layers,
