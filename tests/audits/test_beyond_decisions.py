@@ -172,3 +172,11 @@ def test_a_metric_that_cannot_be_computed_for_a_group_is_undefined_there():
         "inconclusive",
         {"read": 300, "used": 295},
     )
+
+
+def test_a_few_people_who_happen_to_be_uniform_prove_nothing():
+    for value in ([1, 9], [1, 1, 9, 9]):
+        assert (
+            eh.audit(groups=np.repeat(["a", "b"], len(value) // 2), value=value).verdict
+            == "inconclusive"
+        )

@@ -32,10 +32,11 @@ def with_spread(value: Floats, n: Floats, size: Floats, variance: Floats) -> Est
     """One measure, given the variance per person in each group.
 
     A small group that happens to look uniform would get far too narrow an interval, so its
-    variance is raised towards the pooled one. It is never lowered.
+    variance is raised towards that of everyone together. It is never lowered.
     """
-    defined = ~np.isnan(variance)
-    pooled = share((variance * size)[defined].sum(), size[defined].sum())
+    defined = np.isfinite(variance + value)
+    part = share(size[defined], size[defined].sum())
+    pooled = part @ (variance[defined] + (value[defined] - part @ value[defined]) ** 2)
     moderated = (size * variance + _BORROWED_PEOPLE * pooled) / (size + _BORROWED_PEOPLE)
     spread = np.sqrt(np.maximum(variance, moderated))
     return Estimates(value[None], n[None], size[None], spread[None])
