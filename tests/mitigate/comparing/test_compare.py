@@ -123,6 +123,11 @@ def test_one_failing_method_does_not_stop_the_rest(monkeypatch):
     assert "ZeroDivisionError" in repr(found)
 
 
+def test_rows_too_alike_for_a_lottery_get_the_method_without_one():
+    coarse = TABLE.select("group", "club", "hired", pl.col("skill").round())
+    assert "lottery=False" in quick(coarse, methods="reduction")["reduction"].code
+
+
 def test_group_blind_leaves_out_what_needs_the_group():
     found = quick(methods=["thresholds", "linear"], group_blind=True)
     assert found.table()["method"].to_list() == ["baseline", "linear"]
@@ -189,7 +194,8 @@ def test_the_command_gives_the_librarys_figures(cli):
     found = quick(criterion="equalized_odds", tolerance=0.1)
     gaps = [entry["gap"]["value"] for entry in printed["methods"]]
     assert gaps == pytest.approx(found.table()["gap"].to_list())
-    shown = cli("compare", "rows.csv", *FLAGS, "--criterion", "demographic_parity").stdout
+    parity = "--criterion", "demographic_parity", "--tolerance", "0.1"
+    shown = cli("compare", "rows.csv", *FLAGS, *parity).stdout
     assert "model = FairLogisticRegression(" in shown
     assert max(map(len, shown.splitlines())) <= 80
     assert "--label" in cli("compare", "rows.csv", "--group", "group", status=2).stderr

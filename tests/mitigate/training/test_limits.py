@@ -35,7 +35,7 @@ each = pytest.mark.parametrize(
 
 
 @each
-@pytest.mark.parametrize("criterion", ["demographic_parity", "equalized_odds", "fnr_parity"])
+@pytest.mark.parametrize("criterion", ["demographic_parity", "equalized_odds", "fpr_parity"])
 def test_the_limit_is_met_at_a_modest_price(build, criterion):
     model = build(groups="group", criterion=criterion, tolerance=0.025).fit(X, y)
     before = model.summary_.to_dict()["before"]["gap"]["value"]

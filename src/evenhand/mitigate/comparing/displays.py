@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhand.audits.findings import limits_sentence
+from evenhand.errors import listing
 from evenhand.measure.criteria import Verdict
 from evenhand.mitigate.comparing.methods import BASELINE
 from evenhand.mitigate.comparing.trials import Trial
@@ -54,7 +55,7 @@ def _headline(result: "Comparisons") -> str:
         return "No method met the limits on the choosing rows, so none is recommended."
     gap = figures.distance(trial.gap.value, True)
     if trial is baseline:
-        return f"No fix is recommended: the plain model's gap is {gap}."
+        return f"Keeping the plain model is recommended: its gap is {gap}."
     changes = [f"the gap from {figures.points(baseline.gap.value)} to {gap}"]
     if trial.test.after.terms.limits.min_ratio is not None:
         changes.append(f"the ratio from {baseline.ratio.value:.2f} to {trial.ratio.value:.2f}")
@@ -77,13 +78,10 @@ def _advice(result: "Comparisons") -> list[Block]:
     if trial.verdict is Verdict.PASS:
         sentences = ["The test rows confirm that it meets the limits."]
     else:
-        first, second = (
-            "within" if part.within_limits else "outside" for part in (trial.choosing, trial.test)
-        )
-        sentences = [
-            f"It was {first} the limits on the choosing rows and {second} them on the test rows, "
-            f"and neither settles the matter: {_range(trial)}"
-        ]
+        parts = {"the choosing rows": trial.choosing, "the test rows": trial.test}
+        met = listing(name for name, part in parts.items() if part.met)
+        only = "" if all(part.met for part in parts.values()) else " only"
+        sentences = [f"It met the limits on {met}{only}, but that is not proof: {_range(trial)}"]
     if trial.method.needs_group:
         sentences.append(
             "It needs each person's group to decide, which can be unlawful in hiring and credit; "

@@ -84,6 +84,8 @@ class Method:
     options: Mapping[str, Any] = field(default_factory=dict)
     #: For a transformer: the estimator that follows it, and that one's options.
     then: tuple[str, Mapping[str, Any]] | None = None
+    #: The options to fall back on where rows are too alike for a lottery.
+    no_lottery: Mapping[str, Any] | None = None
 
     def recipe(self, shared: Mapping[str, Any]) -> Recipe:
         """`shared` holds every option that some estimator might take."""
@@ -116,6 +118,7 @@ METHODS = (
         needs_group=True,
         options={"categories": True},
         then=("Baseline", {}),
+        no_lottery={"categories": None},
     ),
     # Erasure hides the group from linear models only, so a linear model follows it.
     Method(
@@ -135,9 +138,21 @@ METHODS = (
         options={"penalty": "prejudice"},
     ),
     Method("boosting", "Fair boosting", "in-processing", "FairBoosting"),
-    Method("reduction", "Exponentiated gradient", "in-processing", "ExponentiatedGradient"),
     Method(
-        "thresholds", "Group thresholds", "post-processing", "GroupThresholds", True, _THREE_FOLDS
+        "reduction",
+        "Exponentiated gradient",
+        "in-processing",
+        "ExponentiatedGradient",
+        no_lottery={"lottery": False},
+    ),
+    Method(
+        "thresholds",
+        "Group thresholds",
+        "post-processing",
+        "GroupThresholds",
+        True,
+        _THREE_FOLDS,
+        no_lottery={"lottery": False},
     ),
     Method("odds", "Equalized odds", "post-processing", "EqualizedOdds", True, _THREE_FOLDS),
     Method("reject-option", "Reject option", "post-processing", "RejectOption", True, _THREE_FOLDS),

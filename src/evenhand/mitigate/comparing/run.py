@@ -19,6 +19,7 @@ from evenhand.measure.criteria import (
     find_criterion,
     require_number,
 )
+from evenhand.mitigate import lottery
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.comparing.methods import BASELINE, Method, Recipe, find_methods
 from evenhand.mitigate.comparing.result import Comparisons
@@ -153,6 +154,9 @@ class _Bench:
         try:
             return self._trial(method)
         except Exception as error:
+            if method.no_lottery and error.args == lottery.needs_id().args:
+                options = {**method.options, **method.no_lottery}
+                return self.attempt(replace(method, options=options, no_lottery=None))
             refused = isinstance(error, InputError)
             reason = str(error) if refused else f"{type(error).__name__}: {error}"
             if method is BASELINE:

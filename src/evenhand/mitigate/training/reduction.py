@@ -21,6 +21,8 @@ _CLOSE_ENOUGH = 0.001
 _NO_GAIN = 0.0002
 #: What the mixture pays for each unit by which it oversteps a limit.
 _EXCESS_PRICE = 100
+#: The share of the fits that the gradient steps get in which to reach the limits.
+_PATIENCE = 2 / 3
 _ROUNDING = 1e-9
 
 
@@ -132,7 +134,10 @@ class ExponentiatedGradient(Wrapper):
                 # At any prices, the learner's best answer bounds what a mixture can achieve.
                 bounds = (errors + np.array(asked) @ excesses.T).min(axis=1)
                 worst = excesses.max(axis=1).clip(0)
-                if (mixture.excess if self.lottery else worst.min()) > _ROUNDING:
+                if mixture.excess > _ROUNDING and len(models) > _PATIENCE * self.max_fits:
+                    # The steps have stalled. The mixture's prices point at the fit that it lacks.
+                    multipliers.prices = mixture.prices / (mixture.prices / multipliers.most).max()
+                elif (mixture.excess if self.lottery else worst.min()) > _ROUNDING:
                     multipliers.update(excesses[-1])
                 elif mixture.error - bounds.max() > _CLOSE_ENOUGH:
                     # The mixture's own prices swing widely, so the best so far steady them.
