@@ -104,6 +104,43 @@ def test_a_batch_fed_twice_counts_once(rows):
     assert monitor.update(rows, batch_id="another branch").people == 2 * len(rows)
 
 
+def test_the_same_rows_count_once_in_another_format_or_beside_a_new_column(tmp_path):
+    rows, monitor = people(2000).drop("w", "score"), eh.Monitor(**ODDS)
+    rows.drop("y").write_csv(tmp_path / "log.csv")
+    monitor.update(tmp_path / "log.csv")
+    assert monitor.update(rows.with_columns(closed=pl.lit("May")).to_pandas()).people == 2000
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"time": "date"}, {}),
+        ({}, {"time": "date"}),
+        ({"time": "date"}, {"time": "date", "every": "week"}),
+    ],
+)
+def test_a_log_cannot_come_again_under_other_periods(first, second):
+    monitor = eh.Monitor(**PARITY)
+    monitor.update(log(3), **first)
+    with pytest.raises(eh.InputError, match="the same way"):
+        monitor.update(log(4), **second)
+    assert monitor.status().people == 1200
+
+
+def test_outcomes_cannot_outnumber_decisions():
+    monitor = eh.Monitor(**ODDS)
+    monitor.update(people(500))
+    with pytest.raises(eh.InputError, match="more outcomes than decisions"):
+        monitor.update(people(500)[:100], labels_only=True)
+
+
+def test_a_batch_with_no_positive_decision_is_counted():
+    status = eh.Monitor(**ODDS, positive="approved").update(
+        people(50).with_columns(pred=pl.lit("denied"))
+    )
+    assert status.people == 50
+
+
 def test_different_batches_with_equal_counts_both_count():
     monitor, rows = eh.Monitor(**PARITY), people(100).select("g", "pred")
     monitor.update(rows)
@@ -113,8 +150,9 @@ def test_different_batches_with_equal_counts_both_count():
 @pytest.mark.parametrize("timing", [{}, {"time": "date"}])
 def test_a_growing_log_whose_labels_are_filled_in_later_counts_everything_once(timing):
     rows, monitor = log(5), eh.Monitor(**ODDS)
+    monitor.update(rows[:5].drop("y"), **timing)
     monitor.update(rows[:500].drop("y"), **timing)
-    for seen, labelled in ((900, 300), (900, 700), (2000, 2000), (900, 300)):
+    for seen, labelled in ((503, 0), (900, 300), (900, 700), (2000, 2000), (900, 300)):
         status = monitor.update(
             rows[:seen].with_columns(y=pl.when(pl.int_range(seen) < labelled).then("y")), **timing
         )

@@ -31,7 +31,7 @@ _TESTS = {
 
 
 def search(table: pl.DataFrame, query: str) -> Ints:
-    """The rows that match every term: `sex=Female`, `age>40`, or text that any column contains."""
+    """The rows that match every term: `sex=Female`, `age>40`, or the start of a word."""
     try:
         terms = shlex.split(re.sub(r"\s*([<>!]?=|[<>])\s*", r"\1", query))
     except ValueError:
@@ -45,7 +45,7 @@ def search(table: pl.DataFrame, query: str) -> Ints:
 def _matching(table: pl.DataFrame, term: str) -> Bools:
     parts = re.fullmatch(r"(.+?)([<>!]?=|[<>])(.*)", term)
     if parts is None:
-        anywhere = pl.col(pl.String).str.contains_any([term], ascii_case_insensitive=True)
+        anywhere = pl.col(pl.String).str.contains(rf"(?i)(^|\W){pl.escape_regex(term)}")
         return (
             table.select(pl.any_horizontal(anywhere, pl.repeat(False, pl.len())).fill_null(False))
             .to_series()

@@ -159,9 +159,16 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
             "Give one or two things to explore: --model MODULE:NAME, --score COL or --decision COL."
         )
     groups = _listed(options["groups"])
+    if data is None or not all(
+        isinstance(name, str | int) for name in (*_listed(label), *columns, *groups)
+    ):
+        raise InputError(
+            "The page needs one table: put the outcome and the groups in it, and name their "
+            "columns."
+        )
     named = [name for name in (label, *columns, *groups) if isinstance(name, str)]
     title, everything = "a table in memory", data
-    if not Sample.is_frame(data):
+    if not (Sample.is_frame(data) or (isinstance(data, np.ndarray) and data.ndim == 2)):
         frame, origin, _ = read_frame(
             data, required=named, sheet=options["sheet"], decimal=options["decimal"]
         )
@@ -173,10 +180,14 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
     whole = Sample(everything)
     if not len(whole):
         raise InputError("The data has no rows.")
-    label, columns = label and whole.name(label), [whole.name(name) for name in columns]
+    label, columns = (
+        None if label is None else whole.name(label),
+        [whole.name(name) for name in columns],
+    )
     people = whole.only([name for name in whole.names if name not in (label, *columns)])
     outcome = None if label is None else whole.series(label)
 
+    decided = [whole.name(name) for name in _listed(options["decision"])]
     task = options["task"] or _guess_task(outcome, list(models.values()))
     if task not in TASKS:
         raise unknown("There is no task", task, TASKS)
@@ -192,7 +203,7 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
         predictors.append(
             Predictor(str(name), task, wrapped, name if found is None else None, threshold)
         )
-        if task == "binary" and name in _listed(options["decision"]):
+        if task == "binary" and name in decided:
             flags = outcomes.read_flags(whole.series(name), name, like=typed[0] if typed else None)[
                 0
             ]

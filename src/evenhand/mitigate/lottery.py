@@ -103,7 +103,7 @@ def _hashes(sample: Sample, column: str, rows: Ints | None) -> Hashes:
         ):
             return found
     axis = axis_of(values)
-    return np.array([_hash(name) for name in axis.names], dtype=np.uint64)[axis.codes]
+    return np.array([hash_text(name) for name in axis.names], dtype=np.uint64)[axis.codes]
 
 
 def _of_numbers(numbers: NDArray[Any]) -> Hashes | None:
@@ -114,7 +114,7 @@ def _of_numbers(numbers: NDArray[Any]) -> Hashes | None:
     return np.where(floats != floats, np.uint64(_BLANK), floats.view(np.uint64))
 
 
-def _hash(name: str | None) -> int:
+def hash_text(name: str | None) -> int:
     text = (name or "").strip().lower()
     if text in ("", "nan"):
         return _BLANK

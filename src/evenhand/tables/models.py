@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import NDArray
 
 from evenhand.errors import InputError, plural, quote
@@ -53,7 +54,8 @@ class Model:
         method = next(
             (getattr(self.model, m) for m in methods if hasattr(self.model, m)), self.model
         )
-        output = method(sample.select(self.columns(sample)))
+        rows = sample.select(self.columns(sample))
+        output = _in_order(method(rows), rows)
         answer = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
         if answer.ndim not in (1, 2) or len(answer) != len(sample):
             raise InputError(
@@ -102,6 +104,23 @@ class Model:
         if self.positive is None or classes is None or len(classes) != 2:
             return True
         return not same_as(spell(self.positive), {meaning(spell(classes[0])) or ""})
+
+
+def _in_order(output: Any, rows: Any) -> Any:
+    """A pandas answer that was sorted or grouped on the way goes back to the order of the rows."""
+    if not (
+        is_pandas_dataframe(rows) and (is_pandas_series(output) or is_pandas_dataframe(output))
+    ):
+        return output
+    given, returned = rows.index, output.index
+    renumbered = np.array_equal(returned, np.arange(len(returned)))
+    shuffled = (
+        not renumbered
+        and returned.is_unique
+        and len(returned) == len(given)
+        and given.isin(returned).all()
+    )
+    return output.loc[given] if shuffled else output
 
 
 def finite_scores(scores: Floats, what: str) -> Floats:

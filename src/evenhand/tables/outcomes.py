@@ -105,6 +105,7 @@ def positives(given: Mapping[str, Sequence[str]], found: dict[str, Values]) -> d
     """The positive meanings of each column, by role."""
     anywhere = {key for values in found.values() for key in values.found}
     bare = _match(given.get("", ()), anywhere, list(found.values()))
+    unmatched = any(not same_as(text, anywhere) for text in given.get("", ()))
     chosen: dict[str, set[str]] = {}
     for role, values in reversed(found.items()):
         keys = set(values.found)
@@ -116,6 +117,8 @@ def positives(given: Mapping[str, Sequence[str]], found: dict[str, Values]) -> d
             chosen[role] = set()
         elif values.self_evident:
             chosen[role] = keys & _YES
+        elif unmatched and len(keys) == 1:
+            chosen[role] = set()
         else:
             raise not_binary(
                 values, role, both=len({frozenset(v.found) for v in found.values()}) == 1
@@ -176,7 +179,10 @@ def _match(typed: Sequence[str], keys: set[str], columns: Sequence[Values]) -> s
     for text in typed:
         same = same_as(text, keys)
         # If a column holds one value only, then nobody in it was positive.
-        if not same and not (len(columns) == 1 and len(keys) == 1):
+        uniform = any(
+            len(v.found) == 1 and (len(columns) == 1 or not v.self_evident) for v in columns
+        )
+        if not same and not uniform:
             held = "; ".join(
                 f"{quote(v.column)} holds {with_rows(list(v.found.values())) or 'nothing'}"
                 for v in columns

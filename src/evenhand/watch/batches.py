@@ -2,18 +2,19 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from evenhand.errors import InputError
 from evenhand.measure.counts import Counts
 from evenhand.measure.plan import Plan
 from evenhand.mitigate import lottery
 from evenhand.tables import dates, frames, tally
-from evenhand.tables.names import fold
+from evenhand.tables.names import fold, spell
 from evenhand.tables.sample import Sample
 
 #: A batch is recognised by its length and by this many of its rows.
@@ -33,33 +34,45 @@ class Batch:
         return tally.tally(frames.open_frame(self.rows, self.plan.columns, {}), self.plan, "exact")
 
     @cached_property
+    def keys(self) -> list[str]:
+        """The columns that tell rows apart, as an id, a time stamp or a fine score does."""
+        plain = (*self.plan.groups, self.plan.label, self.plan.decision, self.plan.count)
+        sample = self.rows.gather_every(len(self.rows) // _ROWS_IN_DIGEST + 1)
+        usable = (c for c in sample if c.name not in plain and not c.dtype.is_nested())
+        return sorted((c.name for c in usable if c.n_unique() == len(c)), key=fold)
+
+    @cached_property
     def _marks(self) -> pl.DataFrame:
-        """What marks a row. Its label does not, since that may be filled in later."""
-        kept = (
-            n
-            for n, kind in self.rows.schema.items()
-            if n != self.plan.label and not kind.is_nested()
-        )
+        """What marks a row. Not its label, nor other things that may be filled in beside an id."""
+        others = [name for name, kind in self.rows.schema.items() if not kind.is_nested()]
+        kept = {*self.plan.columns, *(self.keys or others)} - {self.plan.label}
         return self.rows[sorted(kept, key=fold)]
 
     @cached_property
-    def key(self) -> str | None:
-        """A column that tells rows apart, as an id, a time stamp or a fine score does."""
-        plain = (*self.plan.groups, self.plan.decision, self.plan.count)
-        sample = self._marks.gather_every(len(self.rows) // _ROWS_IN_DIGEST + 1)
-        return next(
-            (c.name for c in sample if c.name not in plain and c.n_unique() == len(c)), None
+    def opening(self) -> int:
+        """A mark of the first row, which rules out many earlier batches at no cost."""
+        values = (
+            spell(self.rows[name][0]) for name in self.plan.columns if name != self.plan.label
         )
+        return sum(map(lottery.hash_text, values)) % 2**63
 
-    def digest(self, length: int) -> str:
-        """A fingerprint of the first `length` rows. With a `key`, their order does not matter."""
-        rows = self._marks[:length]
-        if length > _ROWS_IN_DIGEST and self.key is None:
+    def first(self, length: int) -> "Batch":
+        """The batch as it was when it had only `length` rows."""
+        return replace(self, rows=self.rows[:length])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """With `keys`, it does not depend on the order of the rows."""
+        rows, length = self._marks, len(self.rows)
+        if length > _ROWS_IN_DIGEST and not self.keys:
             rows = rows[np.linspace(0, length - 1, _ROWS_IN_DIGEST).astype(int)]
         elif length > _ROWS_IN_DIGEST:
-            rows = rows.top_k(_ROWS_IN_DIGEST, by=self.key)
+            # Ids must sort alike whether they came as numbers or as text.
+            key = rows[self.keys[0]]
+            numbers = key.cast(pl.Float64, strict=False) if key.dtype == pl.String else key
+            rows = rows.top_k(_ROWS_IN_DIGEST, by=pl.lit(key if numbers.has_nulls() else numbers))
         drawn = lottery.tickets(Sample(rows), rows.columns)
-        if self.key is not None and len(np.unique(drawn)) == len(drawn):
+        if self.keys and len(np.unique(drawn)) == len(drawn):
             drawn.sort()
         return hashlib.blake2b(drawn.astype("<f8").tobytes(), digest_size=12).hexdigest()
 
@@ -69,6 +82,8 @@ def split(
 ) -> Iterator[Batch]:
     """One batch or, given a time column, one for each period, in order."""
     if timing.get("time") is None:
+        if timing.get("every") or timing.get("date_order"):
+            raise InputError("--every and --date-order need the column of dates: add --time COL.")
         yield Batch(rows, plan, name or "")
         return
     period = dates.periods(

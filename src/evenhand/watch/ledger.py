@@ -96,6 +96,11 @@ class Book:
     def compared(self) -> Bools:
         return np.array([None not in group for group in self.groups], dtype=bool)
 
+    @property
+    def has_too_many_labels(self) -> bool:
+        decided, labelled = self.totals[:, 0]
+        return bool((labelled[:, :4].sum(axis=1) > decided.sum(axis=1) + 0.5).any())
+
     def place(self, groups: Sequence[Group]) -> Ints:
         """Each group's position here. New ones are added."""
         known = {tuple(fold(n or "") for n in group): i for i, group in enumerate(self.groups)}

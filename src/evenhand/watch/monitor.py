@@ -19,10 +19,12 @@ from evenhand.watch.batches import Batch
 from evenhand.watch.ledger import Book, Ledger, games_for
 from evenhand.watch.policy import Policy
 from evenhand.watch.status import Status
-from evenhand.watch.store import Store
+from evenhand.watch.store import Seen, Store
 from evenhand.watch.watching import Tables, Watcher, what_is_new
 
 DEFAULT_DRIFT_TOLERANCE = 0.05
+#: The name under which a whole replayed log is remembered.
+_REPLAYED = "(replayed)"
 
 
 class Monitor:
@@ -47,6 +49,10 @@ class Monitor:
                 "and threshold."
             )
         self._plan = replace(plan, task="binary")
+        if "equal_selection" in self.policy.require:
+            raise InputError(
+                "A monitor watches rates within groups, so not equal_selection. Use check for that."
+            )
         require = [
             (find_criterion(name), limits.for_rates())
             for name, limits in self.policy.require.items()
@@ -115,11 +121,17 @@ class Monitor:
             **self.policy.reading,
         )
         parts = list(batches.split(rows, plan, None if batch_id is None else str(batch_id), timing))
-        whole = tidy(Batch(rows, plan, "").counts())
+        timed = timing.get("time") is not None
+        everything = Batch(rows, plan, "") if timed else parts[0]
+        whole = tidy(everything.counts())
         said = dict.fromkeys((*notes, *whole.notes))
         repeats = 0
         with self._store.transaction(), working("Replaying", len(parts)) as advance:
             ledger = self._ledger()
+            if batch_id is None and not labels_only:
+                self._check_periods(
+                    everything, timing.get("every", "day") if timed else None, bool(origin.paths)
+                )
             for part in parts:
                 is_new, remarks = self._take(
                     ledger,
@@ -131,11 +143,19 @@ class Monitor:
                 repeats += not is_new
                 said |= dict.fromkeys(remarks)
                 advance()
+            if any(book.has_too_many_labels for book in ledger.books):
+                raise InputError(
+                    "There would be more outcomes than decisions, so some are repeats, or belong "
+                    "to "
+                    "decisions that were never fed.\nGive each outcome once: in its own row fed "
+                    "again, or with --labels-only."
+                )
             self._store.save("ledger", ledger.to_dict())
             shown = list(said)
             if repeats:
                 shown.append(
-                    f"Fed before, and not counted again: {plural(repeats, 'batch', 'batches')}."
+                    f"Fed before, and not counted again: {plural(repeats, 'batch', 'batches')}. "
+                    "If these are other people, add an id column or a --batch-id."
                 )
             return self._status(ledger, origin, shown)
 
@@ -180,21 +200,41 @@ class Monitor:
         ledger = self._store.document("ledger")
         return Ledger.from_dict(ledger) if ledger else self._empty()
 
+    def _recognise(self, batch: Batch, name: str, from_file: bool) -> Seen | None:
+        """The batch of that name which this one repeats or continues."""
+        size = len(batch.rows)
+        same = self._store.same_batch(name, size, batch.fingerprint)
+        # Nameless rows in memory may start as an earlier batch did by mere chance.
+        if same is not None or not (batch.name or from_file or batch.keys):
+            return same
+        shorter = self._store.shorter_batches(name, batch.opening, size)
+        return next(
+            (seen for seen in shorter if batch.first(seen.rows).fingerprint == seen.digest), None
+        )
+
+    def _check_periods(self, whole: Batch, every: str | None, from_file: bool) -> None:
+        """Refuse rows that were fed before under other periods, which would hide the repeat."""
+        replayed = self._recognise(whole, _REPLAYED, from_file)
+        before = json.loads(replayed.counts) if replayed and replayed.counts else every
+        if every and not replayed and self._recognise(whole, "", from_file):
+            before = None
+        if before != every:
+            how = f"with --time and --every {before}" if before else "without --time"
+            raise InputError(f"These rows were fed before, {how}. Feed them the same way again.")
+        if every:
+            self._store.add_batch(
+                _REPLAYED, len(whole.rows), whole.opening, whole.fingerprint, every, None
+            )
+
     def _take(
         self, ledger: Ledger, batch: Batch, ready: Tidy, labels_only: bool, from_file: bool
     ) -> tuple[bool, tuple[str, ...]]:
         """Count what is new in a batch. Returns whether anything was, and notes."""
         store, size = self._store, len(batch.rows)
-        name, digest = f"{batch.name}{' (labels)' * labels_only}", batch.digest(size)
-        earlier = store.same_batch(name, size, digest)
+        name = f"{batch.name}{' (labels)' * labels_only}"
+        earlier = self._recognise(batch, name, from_file)
         if earlier is not None and earlier.counts is None:
             return False, ()
-        # Nameless rows in memory may start as an earlier batch did by mere chance.
-        if earlier is None and (batch.name or from_file or batch.key):
-            shorter = (seen for seen in store.latest_batches(name) if seen.rows < size)
-            earlier = next(
-                (seen for seen in shorter if batch.digest(seen.rows) == seen.digest), None
-            )
         tables = self._watcher.tabulate(ledger, ready.counts)
         new = what_is_new(
             tables,
@@ -212,7 +252,7 @@ class Monitor:
             )
         if not any(part[0, 0].any() or part[1, 0, :, :4].any() for part in new[0]):
             return False, ()
-        store.add_batch(name, size, digest, tables.to_dict(), earlier)
+        store.add_batch(name, size, batch.opening, batch.fingerprint, tables.to_dict(), earlier)
         store.add_step(ledger.steps, *self._watcher.step(ledger, *new, batch.name))
         return True, ()
 

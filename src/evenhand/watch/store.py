@@ -16,13 +16,13 @@ FORMAT = 1
 _APPLICATION = 0x4576_486D
 _WAIT_SECONDS = 120
 #: How many of the latest batches of one name a longer batch is tried as a continuation of.
-_CONTINUABLE = 8
+_CONTINUABLE = 4
 _TABLES = (
     "CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
     "CREATE TABLE batches (id INTEGER PRIMARY KEY, name TEXT NOT NULL, rows INTEGER NOT NULL,"
-    " digest TEXT NOT NULL, counts TEXT)",
+    " opening INTEGER NOT NULL, digest TEXT NOT NULL, counts TEXT)",
     "CREATE UNIQUE INDEX by_digest ON batches (name, rows, digest)",
-    "CREATE INDEX continuable ON batches (name, id) WHERE counts IS NOT NULL",
+    "CREATE INDEX continuable ON batches (name, opening, id) WHERE counts IS NOT NULL",
     "CREATE TABLE steps (step INTEGER PRIMARY KEY, json TEXT NOT NULL)",
     "CREATE TABLE events (id INTEGER PRIMARY KEY, json TEXT NOT NULL)",
 )
@@ -111,20 +111,23 @@ class Store:
         row = self._database.execute(query, [name, rows, digest]).fetchone()
         return row and Seen(*row)
 
-    def latest_batches(self, name: str) -> list[Seen]:
+    def shorter_batches(self, name: str, opening: int, rows: int) -> list[Seen]:
+        """The latest batches that a longer one, with the same first row, might continue."""
         query = (
-            "SELECT id, rows, digest, counts FROM batches WHERE name = ? AND counts IS NOT NULL "
-            "ORDER BY id DESC LIMIT ?"
+            "SELECT id, rows, digest, counts FROM batches WHERE name = ? AND opening = ?"
+            " AND counts IS NOT NULL AND rows < ? ORDER BY id DESC LIMIT ?"
         )
-        return [Seen(*row) for row in self._database.execute(query, [name, _CONTINUABLE])]
+        return [
+            Seen(*row) for row in self._database.execute(query, [name, opening, rows, _CONTINUABLE])
+        ]
 
     def add_batch(
-        self, name: str, rows: int, digest: str, counts: Any, replacing: Seen | None
+        self, name: str, rows: int, opening: int, digest: str, counts: Any, replacing: Seen | None
     ) -> None:
         if replacing is not None:
             self._database.execute("UPDATE batches SET counts = NULL WHERE id = ?", [replacing.id])
-        query = "REPLACE INTO batches (name, rows, digest, counts) VALUES (?, ?, ?, ?)"
-        self._database.execute(query, [name, rows, digest, json.dumps(counts)])
+        query = "REPLACE INTO batches (name, rows, opening, digest, counts) VALUES (?, ?, ?, ?, ?)"
+        self._database.execute(query, [name, rows, opening, digest, json.dumps(counts)])
 
     def add_step(self, step: int, content: Any, events: list[dict[str, Any]]) -> None:
         self._database.execute("INSERT INTO steps VALUES (?, ?)", [step, json.dumps(content)])

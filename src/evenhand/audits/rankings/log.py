@@ -118,11 +118,8 @@ def read_log(data: Any, layout: Layout, catalogue: Any, reading: Mapping[str, An
         cells[name] = _cells(frames, layout, queries[name], windowed)
         if items is not None and name != "quality":
             cells[name] = _look_up(cells[name], items, layout)
-    if paths:  # so that no output replaces the catalogue
-        known = origin.checksum()
-        origin = replace(origin, paths=origin.paths + paths, known_checksum=known)
     return Log(
-        origin,
+        replace(origin, also_read=paths),
         rows_read,
         rows_used,
         tuple(dict.fromkeys(notes)),
@@ -156,6 +153,11 @@ def _summed(table: Table, layout: Layout, query: _Query, notes: list[str]) -> pl
     sums = table.query(columns, partial(_group, layout=layout, query=query, first=1))
     lowest = sums["lowest"].cast(pl.Float64).drop_nulls().to_numpy().min(initial=1)
     if layout.rank and lowest == 0:
+        if 2 * (sums["lowest"] == 0).sum() < (sums["lowest"] == 1).sum():
+            raise InputError(
+                f"In {quote(layout.rank)} some lists start at 0 and most at 1. Number them all "
+                "alike."
+            )
         notes.append(f"{quote(layout.rank)} starts at 0, which was taken as the first position.")
         return table.query(columns, partial(_group, layout=layout, query=query, first=0))
     if layout.rank and lowest < 1:
@@ -178,6 +180,8 @@ def _group(rows: Frame, layout: Layout, query: _Query, first: int) -> Frame:
     # Ranks below 1 are refused afterwards; until then they must not reach a logarithm.
     rows = rows.with_columns(position=nw.when(~order.is_null()).then(position.clip(1)))
     checks = [order.min().alias("lowest"), order.count().alias("rows")]
+    if layout.rank:
+        checks.append(order.max().alias("highest"))
     if layout.relevance:
         relevance = nw.col("relevance")
         rows = rows.with_columns(relevance=nw.when(~order.is_null()).then(relevance))
@@ -201,12 +205,19 @@ def _accounting(sums: pl.DataFrame, layout: Layout, origin: Origin) -> list[str]
         cause = f": {order} is always blank" if len(sums) else ""
         raise InputError(f"{origin.name if origin.paths else 'The data'} has no rows{cause}.")
     for role, name in layout.list_keys.items():
-        if sums[role].has_nulls() and (blank := sums.filter(pl.col(role).is_null())["rows"].sum()):
+        missing = sums[role].is_null()
+        missing = missing | (sums[role] == "") if sums[role].dtype == pl.String else missing
+        if missing.any() and (blank := sums["rows"].filter(missing).sum()):
             raise InputError(
                 f"Column {quote(name)} is blank in {plural(float(blank), 'row')}, so their list "
                 "is unknown.\nFill them in, or remove them."
             )
     notes = []
+    if layout.rank and (sums["rows"] > sums["highest"] + 1).sum() > len(sums) / 4:
+        notes.append(
+            f"{order} repeats within lists, so several lists may have been taken for one. Add "
+            "--query COL or --time COL to tell them apart."
+        )
     if unranked := int(sums["read"].sum()) - int(sums["rows"].sum()):
         notes.append(f"Left out for a blank {order}: {plural(unranked, 'row')}.")
     if layout.relevance:

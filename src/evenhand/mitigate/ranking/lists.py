@@ -107,10 +107,7 @@ def rerank(
         notes += (f"The column {quote(NEW_RANK)} was replaced.",)
     if history is not None:
         options["history"] = source_title(history)
-    if chosen.paths:  # so that no output replaces the history
-        origin = replace(
-            origin, paths=origin.paths + chosen.paths, known_checksum=origin.checksum()
-        )
+    origin = replace(origin, also_read=chosen.paths)
     before = [members[:top] for members in candidates.lists]
     return Reranking(
         origin=origin,

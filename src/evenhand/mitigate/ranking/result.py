@@ -120,7 +120,7 @@ class Reranking(Result):
 
     def save(self, path: storage.PathLike) -> None:
         """Write `table()` as CSV or Parquet."""
-        with storage.replacing(path, self.origin.paths) as scratch:
+        with storage.replacing(path, self.origin.inputs) as scratch:
             writing.write(iter([self.rows]), self.rows.columns, scratch, Path(path), None)
 
     def _headline(self) -> str:
@@ -158,6 +158,7 @@ class Reranking(Result):
             [title, *(figures.percent(values[at]) for values in shares.values())]
             for at, title in titles.items()
         ]
+        caption = "Each group's share. Exposure is counted within the top only."
         header = ["Candidates", "Top before", "Top after", "Exposure before", "Exposure after"]
 
         def point(name: str, at: int) -> Interval:
@@ -172,4 +173,6 @@ class Reranking(Result):
             for at, title in titles.items()
         }
         chart = charts.dots("exposure", "Share of exposure in the top", panels, percent=True)
-        return Section("By group", [Table([" / ".join(groups.attributes), *header], rows), chart])
+        return Section(
+            "By group", [Table([" / ".join(groups.attributes), *header], rows, caption), chart]
+        )

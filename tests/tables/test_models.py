@@ -1,0 +1,13 @@
+import pandas as pd
+import pytest
+
+from evenhand.tables.models import Model
+from evenhand.tables.sample import Sample
+
+
+@pytest.mark.parametrize(
+    "model", [lambda rows: rows["x"].sort_values(), lambda rows: pd.Series(rows["x"].to_numpy())]
+)
+def test_a_pandas_answer_is_matched_to_its_rows_whether_it_was_sorted_or_renumbered(model):
+    rows = pd.DataFrame({"x": [3.0, 1.0, 2.0]}, index=[1, 2, 0])
+    assert Model(model).scores(Sample(rows)).tolist() == [3, 1, 2]
