@@ -161,6 +161,7 @@ def test_a_network_that_learned_nothing_is_no_success():
     assert not model.summary_.met
 
 
+@pytest.mark.filterwarnings("ignore::evenhand.mitigate.FairnessWarning")
 def test_a_gap_that_only_a_constant_answer_closes_is_left_open_and_reported():
     X, y = applicants(3000, 0)
     options = QUICK | {"summary": True, "criterion": "demographic_parity"}
