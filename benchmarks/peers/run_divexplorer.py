@@ -1,6 +1,6 @@
 """Time DivExplorer on a Parquet file of coded features and errors: `FILE SUPPORT`.
 
-It has no limit on a slice's depth. The faster of its two miners counts.
+It has no limit on a slice's depth. Its default miner is used, since its Apriori raises an error.
 """
 
 import json
@@ -14,10 +14,8 @@ from benchmarks.clock import best
 rows = pd.read_parquet(sys.argv[1])
 
 
-def search(miner):
-    DivergenceExplorer(rows).get_pattern_divergence(
-        float(sys.argv[2]), boolean_outcomes=["wrong"], FPM_algorithm=miner
-    )
+def search():
+    DivergenceExplorer(rows).get_pattern_divergence(float(sys.argv[2]), boolean_outcomes=["wrong"])
 
 
-print(json.dumps(min(best(lambda m=miner: search(m), 1) for miner in ("fpgrowth", "apriori"))))
+print(json.dumps(best(search, 1)))

@@ -122,6 +122,7 @@ def test_rates_are_reweighted_to_the_training_sets_mix():
     ("population", "message"),
     [
         ({}, "is empty"),
+        ({"f": None, "m": 2}, "is blank in 1 row"),
         ({"f": -1, "m": 2}, "0 or more"),
         ({"f": "many", "m": 2}, "many"),
         ({"sex": {"woman": 1, "man": 1}}, "Spell the groups alike"),

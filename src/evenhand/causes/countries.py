@@ -51,9 +51,7 @@ _ABSENT, _UNLISTED = "#4a4f57", "#eef0f2"
 def _key(name: str) -> str:
     """The same for "St. Lucia" and "Saint Lucia", and with or without accents."""
     plain = unicodedata.normalize("NFKD", name).casefold().replace("&", "and")
-    return re.sub(
-        r"[^a-z0-9]", "", re.sub(r"^the\b|\bst\b", lambda m: "saint" * (m[0] == "st"), plain)
-    )
+    return re.sub(r"[\W_]", "", re.sub(r"^the\b|\bst\b", lambda m: "saint" * (m[0] == "st"), plain))
 
 
 @cache

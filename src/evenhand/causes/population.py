@@ -10,7 +10,7 @@ import polars as pl
 
 from evenhand.audits.people import People
 from evenhand.causes import countries
-from evenhand.errors import InputError, listing, quote
+from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.counts import Counts, Group
 from evenhand.tables.names import fold, matches, spell
@@ -170,9 +170,14 @@ def _size_column(table: pl.DataFrame, keys: list[str]) -> str | None:
 
 def _amounts(table: pl.DataFrame, size: str) -> Floats:
     amounts = finite_numbers(Sample(table), size)
-    if (amounts < 0).any() or not np.nansum(amounts):
+    if np.isnan(amounts).any():
+        raise InputError(
+            f"The population's {quote(size)} is blank in {plural(np.isnan(amounts).sum(), 'row')}. "
+            "Fill it in, or remove those rows."
+        )
+    if (amounts < 0).any() or not amounts.sum():
         raise InputError("The population's sizes must be 0 or more, and not all 0.")
-    return np.nan_to_num(amounts)
+    return amounts
 
 
 def _census(keys: Sample, amounts: Floats | None, people: People) -> Census:
