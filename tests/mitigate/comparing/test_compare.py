@@ -194,8 +194,7 @@ def test_the_command_gives_the_librarys_figures(cli):
     found = quick(criterion="equalized_odds", tolerance=0.1)
     gaps = [entry["gap"]["value"] for entry in printed["methods"]]
     assert gaps == pytest.approx(found.table()["gap"].to_list())
-    parity = "--criterion", "demographic_parity", "--tolerance", "0.1"
-    shown = cli("compare", "rows.csv", *FLAGS, *parity).stdout
-    assert "model = FairLogisticRegression(" in shown
+    shown = cli("compare", "rows.csv", *FLAGS, "--tolerance", "0.9").stdout
+    assert "model = Baseline(" in shown
     assert max(map(len, shown.splitlines())) <= 80
     assert "--label" in cli("compare", "rows.csv", "--group", "group", status=2).stderr

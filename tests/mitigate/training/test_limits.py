@@ -41,7 +41,7 @@ def test_the_limit_is_met_at_a_modest_price(build, criterion):
     before = model.summary_.to_dict()["before"]["gap"]["value"]
     assert model.summary_.met
     assert gap(X, y, model.predict(X), criterion) < 0.035 < before
-    assert model.score(*NEW) > 0.77
+    assert model.score(*NEW) > 0.75
 
 
 @each

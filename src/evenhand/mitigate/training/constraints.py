@@ -217,8 +217,8 @@ class Multipliers:
         overstepped = constraints.excess(plain) > 0
         self.prices: Floats = np.where(overstepped, self._START * constraints.size, self._least)
 
-    def update(self, excess: Floats) -> None:
-        move = np.clip(excess / self._scale, -1, 1)
+    def update(self, excess: Floats, least_rise: float = 0) -> None:
+        move = np.clip(excess / self._scale, np.where(excess > 0, least_rise, -1), 1)
         # A price that swings back and forth is being moved too hard.
         swing = np.sqrt(np.maximum(-move * self._move, 0))
         change = np.where(swing > 0, 1 - swing / 2, 1.05)

@@ -23,6 +23,8 @@ _NO_GAIN = 0.0002
 _EXCESS_PRICE = 100
 #: The share of the fits that the gradient steps get in which to reach the limits.
 _PATIENCE = 2 / 3
+#: A mixture needs fits on both sides of a limit, so a price must not creep up to it.
+_LEAST_RISE = 0.2
 _ROUNDING = 1e-9
 
 
@@ -136,9 +138,10 @@ class ExponentiatedGradient(Wrapper):
                 worst = excesses.max(axis=1).clip(0)
                 if mixture.excess > _ROUNDING and len(models) > _PATIENCE * self.max_fits:
                     # The steps have stalled. The mixture's prices point at the fit that it lacks.
-                    multipliers.prices = mixture.prices / (mixture.prices / multipliers.most).max()
+                    growth = 1.5 * multipliers.prices.sum() / mixture.prices.sum()
+                    multipliers.prices = np.minimum(growth * mixture.prices, multipliers.most)
                 elif (mixture.excess if self.lottery else worst.min()) > _ROUNDING:
-                    multipliers.update(excesses[-1])
+                    multipliers.update(excesses[-1], _LEAST_RISE)
                 elif mixture.error - bounds.max() > _CLOSE_ENOUGH:
                     # The mixture's own prices swing widely, so the best so far steady them.
                     prices = (mixture.prices + asked[bounds.argmax()]) / 2
