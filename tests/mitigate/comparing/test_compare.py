@@ -195,6 +195,6 @@ def test_the_command_gives_the_librarys_figures(cli):
     gaps = [entry["gap"]["value"] for entry in printed["methods"]]
     assert gaps == pytest.approx(found.table()["gap"].to_list())
     shown = cli("compare", "rows.csv", *FLAGS, "--tolerance", "0.9").stdout
-    assert "model = Baseline(" in shown
+    assert "model.fit(X, y)" in shown
     assert max(map(len, shown.splitlines())) <= 80
     assert "--label" in cli("compare", "rows.csv", "--group", "group", status=2).stderr
