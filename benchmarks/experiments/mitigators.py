@@ -1,7 +1,7 @@
 """Does each fix shrink the gap that it aims at, on rows that it has not seen?
 
 Five random splits of Adult (by sex) and of ACSIncome (by race). Each fix is set beside the same
-kind of model with no fix. It takes about five minutes on one core.
+kind of model with no fix. It takes about eight minutes on one core.
 """
 
 import warnings
