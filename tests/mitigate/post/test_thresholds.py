@@ -284,6 +284,12 @@ def test_reject_option_changes_only_decisions_near_the_threshold():
     assert not narrower.summary_.met
 
 
+def test_a_rule_that_is_worse_than_a_constant_is_no_success():
+    rows = people(5000, "ab").with_columns(y=pl.col("score") > 0.9)
+    with pytest.warns(FairnessWarning, match="more costly errors"):
+        assert not fit(rows, RejectOption, threshold=0.5).summary_.met
+
+
 def test_calibrated_equalized_odds_matches_pleiss_and_keeps_scores_calibrated():
     rows = people(40_000, "ab", shift=0).with_columns(
         score=pl.when(pl.col("g") == "b")

@@ -22,6 +22,7 @@ from evenhand.version import VERSION
 Chooser = Callable[[Problem], Floats | None]
 
 _MORE_ROWS = 4
+_CLEARLY_DEARER = 0.01
 _MOST_GROUPS_SHOWN = 60
 
 
@@ -88,6 +89,11 @@ class Account:
                 "only by "
                 "ignoring the scores."
             )
+        starts = problem.menu.starts
+        constant = min(problem.cost[starts[:-1]].sum(), problem.cost[starts[1:] - 1].sum())
+        asked_for_more = any(problem.guard) or problem.cap is not None
+        if self.mix @ problem.cost > constant + _CLEARLY_DEARER and not asked_for_more:
+            return "This rule makes more costly errors than giving everyone the same answer would."
         if missing := np.flatnonzero(problem.compared & ~problem.bound.all(axis=0)).tolist():
             names = listing(map(posed.grouper.name, missing), most=3)
             return (
