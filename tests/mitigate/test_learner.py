@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 import sklearn
 from applicants import applicants, gap
@@ -61,12 +62,25 @@ def test_a_pipeline_gets_the_callers_own_columns_without_the_group():
     assert list(shown.model_.feature_names_in_) == X.columns
 
 
+def test_a_pipeline_that_asks_for_the_hidden_group_is_told_so():
+    encoder = make_column_transformer((OneHotEncoder(), ["club", "group"]), ("drop", slice(0, 1)))
+    with pytest.raises(InputError, match="a group column, which is hidden"):
+        Baseline(make_pipeline(encoder, LogisticRegression()), groups="group").fit(X, y)
+
+
 def test_an_unseeded_model_is_repeatable_and_is_left_unfitted():
     forest = RandomForestClassifier(5)
     first, second = (Baseline(forest, groups="group").fit(X, y).predict_proba(X) for _ in range(2))
     assert (first == second).all()
     assert forest.random_state is None
     assert not hasattr(forest, "estimators_")
+
+
+@pytest.mark.parametrize("kind", [pl.Float64, pl.String])
+def test_a_column_that_is_blank_throughout_changes_nothing(kind):
+    wider = X.with_columns(notes=pl.lit(None, kind))
+    with_it, without = (Baseline(groups="group").fit(T, y).predict_proba(T) for T in (wider, X))
+    assert (with_it == without).all()
 
 
 def test_a_model_without_probabilities_can_still_rank():

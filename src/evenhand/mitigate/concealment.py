@@ -1,5 +1,6 @@
 """How well a fresh probe still recovers the group from a repaired representation."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -140,9 +141,9 @@ class Conceals(Mitigator):
         self.__dict__.pop("probe_", None)
         self._kept = training.X.take(rows), training.group[rows]
 
+    @abstractmethod
     def _views(self, sample: Sample) -> tuple[View, View]:
         """The rows before and after."""
-        raise NotImplementedError
 
     def _probed(self, sample: Sample, group: Ints, rows: str) -> Concealment:
         codes = np.where((group >= 0) & self.grouper_.compared[group], group, -1)

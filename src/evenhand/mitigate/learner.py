@@ -15,7 +15,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from evenhand.errors import InputError
+from evenhand.errors import InputError, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.tables.features import Features
 from evenhand.tables.sample import Sample
@@ -44,6 +44,11 @@ class Learner:
             )
             return cls(trees, features, "codes", random_state)
         model = seeded(model, random_state)
+        if asked := [name for name in _columns_named(model) if name in hidden]:
+            raise InputError(
+                f"The model asks for {quote(asked[0])}, a group column, which is hidden from it. "
+                "Take the column out of the model's ColumnTransformer."
+            )
         is_plain = not any(column.has_blanks for column in features.columns) and all(
             (kind := sample.series(name).dtype).is_numeric() or kind == pl.Boolean
             for name in features.names
@@ -65,6 +70,9 @@ class Learner:
             inputs, y, weight = Sample(inputs).take(rows).native, y[rows], None
         if len(np.unique(y if weight is None else y[weight > 0])) == 1:
             return DummyClassifier().fit(inputs, y, weight)
+        if self.form == "codes":
+            # The trees refuse a column that is blank throughout, and pass over a constant one.
+            inputs = np.where(np.isnan(inputs).all(axis=0), 0, inputs)
         given = {} if weight is None else {str(keyword): weight}
         with config_context(enable_metadata_routing=False):
             return clone(self.model).fit(inputs, y, **given)
@@ -107,6 +115,17 @@ def in_proportion(weight: Floats, random: np.random.Generator) -> Ints:
 def _prepares_columns(model: Any) -> bool:
     parts = [model, *model.get_params().values()]
     return any(isinstance(part, Pipeline | ColumnTransformer) for part in parts)
+
+
+def _columns_named(model: Any) -> list[str]:
+    return [
+        name
+        for part in [model, *model.get_params().values()]
+        if isinstance(part, ColumnTransformer)
+        for _, _, columns in part.transformers
+        for name in np.ravel(np.asarray(columns, dtype=object))
+        if isinstance(name, str)
+    ]
 
 
 def _weight_keyword(model: Any) -> str | None:

@@ -1,6 +1,7 @@
 """What the mitigators that train a model share: predicting, and checking their own work."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -109,13 +110,13 @@ class Retrained(Classifier):
         rows = Training(sample, self.grouper_.codes(sample), self.grouper_, codes, None)
         return self._summary(rows, self._plain(sample), self._selected(sample), "the rows given")
 
+    @abstractmethod
     def _selected(self, sample: Sample) -> NDArray[Any]:
         """Whether each row gets the positive decision."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _plain(self, sample: Sample) -> NDArray[Any]:
         """The same, under the model that was trained with no thought for fairness."""
-        raise NotImplementedError
 
     def _training(self, X: Any, y: Any = None, sample_weight: Any = None) -> Training:
         find_criterion(self.criterion)
@@ -178,8 +179,9 @@ class Scorer(Retrained):
     def _selected(self, sample: Sample) -> NDArray[Any]:
         return self._score(sample) > 0
 
+    @abstractmethod
     def _score(self, sample: Sample) -> Floats:
-        raise NotImplementedError
+        """Each row's log odds of the positive class."""
 
 
 class Wrapper(Retrained):

@@ -1,5 +1,6 @@
 """Copying, dropping and relabelling rows until the outcome no longer depends on the group."""
 
+from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
@@ -36,9 +37,9 @@ class Resampler(Wrapper):
         """The repaired training rows and their classes. Set the test rows aside first."""
         return self.fit(X, y)._sample(X).take(self.rows_).native, self.targets_
 
+    @abstractmethod
     def _resample(self, training: Training, inputs: Any) -> tuple[Ints, Ints, list[str]]:
         """The rows to train on, their classes as codes, and any remarks."""
-        raise NotImplementedError
 
 
 def _sizes(training: Training) -> Floats:
