@@ -10,7 +10,7 @@ from benchmarks.harness import data_folder
 from evenhand.neural import AdversarialClassifier
 
 METHODS = {
-    "no adversary": {"method": "reversal", "strength": 0, "tolerance": 1},
+    "plain": {"method": "reversal", "strength": 0, "tolerance": 1},
     "projection": {},
     "reversal": {"method": "reversal"},
 }
