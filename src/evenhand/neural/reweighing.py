@@ -28,8 +28,8 @@ def reweighed(
     while sampler is None:
         yield positives, negatives
     while sampler.formula != "tempered":
-        latents = outputs(network, inputs, positives.rows)[:, 1:]
-        yield _times(positives, sampler(latents).probabilities), negatives
+        means = outputs(network, inputs, positives.rows)[:, 1:]
+        yield _times(positives, sampler(means).probabilities), negatives
 
     shortcut = _shortcut(inputs, positives.rows, negatives.rows)
     need, confusion = np.zeros(len(positives.rows)), np.zeros(len(negatives.rows))
