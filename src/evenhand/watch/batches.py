@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,7 @@ class Batch:
     plan: Plan
     #: The period or the name that the user gave. Empty if there is neither.
     name: str
+    _shorter: dict[int, "Batch"] = field(default_factory=dict, init=False, repr=False)
 
     def counts(self) -> Counts:
         return tally.tally(frames.open_frame(self.rows, self.plan.columns, {}), self.plan, "exact")
@@ -37,7 +38,8 @@ class Batch:
     def keys(self) -> list[str]:
         """The columns that tell rows apart, as an id, a time stamp or a fine score does."""
         plain = (*self.plan.groups, self.plan.label, self.plan.decision, self.plan.count)
-        sample = self.rows.gather_every(len(self.rows) // _ROWS_IN_DIGEST + 1)
+        step = len(self.rows) // _ROWS_IN_DIGEST + 1
+        sample = self.rows.gather_every(step) if step > 1 else self.rows
         usable = (c for c in sample if c.name not in plain and not c.dtype.is_nested())
         return sorted((c.name for c in usable if c.n_unique() == len(c)), key=fold)
 
@@ -46,7 +48,7 @@ class Batch:
         """What marks a row. Not its label, nor other things that may be filled in beside an id."""
         others = [name for name, kind in self.rows.schema.items() if not kind.is_nested()]
         kept = {*self.plan.columns, *(self.keys or others)} - {self.plan.label}
-        return self.rows[sorted(kept, key=fold)]
+        return pl.DataFrame([self.rows[name] for name in sorted(kept, key=fold)])
 
     @cached_property
     def opening(self) -> int:
@@ -58,7 +60,9 @@ class Batch:
 
     def first(self, length: int) -> "Batch":
         """The batch as it was when it had only `length` rows."""
-        return replace(self, rows=self.rows[:length])
+        if length not in self._shorter:
+            self._shorter[length] = replace(self, rows=self.rows[:length])
+        return self._shorter[length]
 
     @cached_property
     def fingerprint(self) -> str:
