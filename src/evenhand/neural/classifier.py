@@ -1,6 +1,7 @@
 """What the neural classifiers share: their input, a plain twin to compare with, and a summary."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -90,12 +91,13 @@ class NetworkClassifier(Classifier):
         tags.input_tags.allow_nan = True
         return tags
 
+    @abstractmethod
     def _criterion(self) -> Criterion:
-        raise NotImplementedError
+        """The criterion by which the summary judges."""
 
+    @abstractmethod
     def _train(self, run: Run) -> tuple[nn.Sequential, dict[str, Any]]:
         """The encoder and its head, trained, and the summary's entries on how that went."""
-        raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a frame or a 2-D array, or on `Images` whose columns hold the groups."""
