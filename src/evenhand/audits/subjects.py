@@ -185,20 +185,7 @@ def _multiclass(counts: Counts) -> Subject:
     classes = [name for name in counts.decision.names if name is not None]
     labelled = counts.plan.label is not None
     plain = [rates.SELECTION_RATE, *[rates.TPR, rates.FPR, rates.PPV] * labelled]
-    meanings = {rates.SELECTION_RATE: Higher.NEITHER, rates.FPR: Higher.WORSE}
-    by_class = {
-        rate: tuple(
-            replace(
-                rate,
-                name=f"{rate.name}[{name}]",
-                title=f"{rate.title} for {name}",
-                higher=meanings.get(rate, Higher.BETTER),
-                positive_class=name,
-            )
-            for name in classes
-        )
-        for rate in plain
-    }
+    by_class = {rate: tuple(rate.for_class(name) for name in classes) for rate in plain}
     measures = [rates.ACCURACY] * labelled + [
         r for row in zip(*by_class.values(), strict=True) for r in row
     ]

@@ -1,6 +1,6 @@
 """What can be measured. A rate is declared once, as which cells over which cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, Flag, auto
 from functools import cache
 
@@ -96,6 +96,17 @@ class Rate(Measure):
     def spans_decisions(self) -> bool:
         """Whether the people counted include both the selected and the rejected."""
         return bool(self.among & SELECTED and self.among & REJECTED)
+
+    def for_class(self, name: str) -> "Rate":
+        """The rate of one class against the rest. No class is taken to be the good one."""
+        meanings = {TP: Higher.BETTER, TN: Higher.BETTER, FP: Higher.WORSE, FN: Higher.WORSE}
+        return replace(
+            self,
+            name=f"{self.name}[{name}]",
+            title=f"{self.title} for {name}",
+            higher=meanings.get(self.of, Higher.NEITHER),
+            positive_class=name,
+        )
 
 
 def _rate(name: str, title: str, of: Cell, among: Cell) -> Rate:

@@ -14,7 +14,6 @@ from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Criterion, Limits
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.gaps import Interval
-from evenhand.measure.rates import Higher, Rate
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.summary import comparison_of
 from evenhand.neural.penalties import rates_of
@@ -58,7 +57,7 @@ class Judge:
             confusion = self._confusion(rows, y == 1, predicted == 1)
             return comparison_of(confusion, grouper, self.criterion, self.limits)
         plain = rates_of(self.criterion)
-        measures = tuple(_for_class(rate, name) for name in self.classes for rate in plain)
+        measures = tuple(rate.for_class(name) for name in self.classes for rate in plain)
         agreement = self._confusion(rows, y == predicted, np.ones(len(y), dtype=bool))
         criterion = replace(self.criterion, measures=measures)
         return Comparison(
@@ -84,17 +83,6 @@ class Judge:
         """
         constant = np.bincount(self.training.y[rows]).max() / len(rows)
         return bool(accuracy - constant > _LEAD_KEPT * max(best - constant, 0))
-
-
-def _for_class(rate: Rate, name: str) -> Rate:
-    meanings = {rates.TPR: Higher.BETTER, rates.SELECTION_RATE: Higher.NEITHER}
-    return replace(
-        rate,
-        name=f"{rate.name}[{name}]",
-        title=f"{rate.title} for {name}",
-        higher=meanings.get(rate, Higher.WORSE),
-        positive_class=name,
-    )
 
 
 @dataclass(frozen=True)
