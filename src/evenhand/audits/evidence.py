@@ -100,10 +100,4 @@ class GroupGaps(Evidence):
 
 def ranked(found: Sequence[Finding]) -> list[Finding]:
     """Failures first and passes last."""
-    order = [Verdict.FAIL, None, Verdict.INCONCLUSIVE, Verdict.PASS]
-    return sorted(found, key=lambda finding: order.index(finding.verdict))
-
-
-def as_columns(titles: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
-    """Rows turned into the columns of a table, which may be empty."""
-    return {title: [row[at] for row in rows] for at, title in enumerate(titles)}
+    return sorted(found, key=lambda finding: finding.rank)

@@ -14,7 +14,7 @@ from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Finding, Report, Section, Text
-from evenhand.report.result import Result
+from evenhand.report.result import Result, as_columns
 
 Harm = Literal["representation", "stereotype", "denigration", "quality of service"]
 
@@ -83,9 +83,8 @@ class Composite(Result):
     @cached_property
     def answers(self) -> list[Answer]:
         """Every question's answer: failures, then other real differences, then the rest."""
-        order = [Verdict.FAIL, None, Verdict.INCONCLUSIVE, Verdict.PASS]
         answers = [answer for part in self.parts for answer in part.answers()]
-        return sorted(answers, key=lambda a: (not a.real, order.index(a.finding.verdict)))
+        return sorted(answers, key=lambda a: (not a.real, a.finding.rank))
 
     @property
     def findings(self) -> list[Answer]:
@@ -130,7 +129,7 @@ class Composite(Result):
         """One row for each group and figure."""
         rows = [(*line[:3], *line.figure, line.n) for part in self.parts for line in part.lines()]
         titles = ("attribute", "group", "rate", "value", "low", "high", "n")
-        return {title: [row[i] for row in rows] for i, title in enumerate(titles)}
+        return as_columns(titles, rows)
 
     def _tables(self, full: bool) -> list[Section]:
         """Where there are many parts, those with nothing in them stand back."""

@@ -143,7 +143,7 @@ class People:
         if role in ("label", "decision") and self.counts.plan.task != "regression":
             axis = getattr(self.counts, role)
             return np.where(axis.known, axis.codes, np.nan)
-        return roles.finite_numbers(self.sample, self.rows.roles[role])
+        return self.sample.finite_numbers(self.rows.roles[role])
 
     def mean(self, grouping: Grouping, values: Floats, is_share: bool) -> Estimates:
         """Each group's mean of a figure that rows have. A share is a mean of ones and zeros."""

@@ -17,7 +17,7 @@ from evenhand.measure.criteria import Criterion, Verdict
 from evenhand.measure.plan import Plan
 from evenhand.measure.rates import Measure
 from evenhand.report.blocks import Report
-from evenhand.report.result import Result
+from evenhand.report.result import Result, as_columns
 from evenhand.tables.tidy import Tidy
 
 _MOST_PAIRS = 5_000_000
@@ -194,7 +194,7 @@ class Audit(Result):
             *_ends("difference"),
             *_ends("ratio"),
         ]
-        return self.frame({title: [row[i] for row in rows] for i, title in enumerate(titles)})
+        return self.frame(as_columns(titles, rows))
 
     def describe(self, full: bool) -> Report:
         from evenhand.audits import sections

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
-from evenhand.audits.evidence import Evidence, as_columns, ranked
+from evenhand.audits.evidence import Evidence, ranked
 from evenhand.audits.people import Options, People, rates_of
 from evenhand.audits.subjects import View
 from evenhand.causes.widening import LINE, Widening, stages
@@ -14,6 +14,7 @@ from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import BASE_RATE
 from evenhand.report.blocks import Block, Finding, Grid
+from evenhand.report.result import as_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

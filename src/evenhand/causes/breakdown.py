@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Unpack
 import numpy as np
 from scipy.special import stdtrit
 
-from evenhand.audits.evidence import Evidence, as_columns
+from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
 from evenhand.audits.words import group_name
 from evenhand.causes import oaxaca
@@ -19,6 +19,7 @@ from evenhand.measure.gaps import Interval
 from evenhand.measure.rates import Measure
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Finding, Grid, Row, Table
+from evenhand.report.result import as_columns
 from evenhand.tables.names import fold, spell
 
 _MOST_BARS = 10

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 import polars as pl
 
-from evenhand.audits.evidence import Evidence, as_columns, ranked
+from evenhand.audits.evidence import Evidence, ranked
 from evenhand.audits.people import Options, People
 from evenhand.audits.subjects import View
 from evenhand.causes import periods
@@ -22,6 +22,7 @@ from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import Rate
 from evenhand.report.blocks import Block, Finding, Grid
+from evenhand.report.result import as_columns
 from evenhand.tables.axes import axis_of
 
 #: Each rate, and the roles that it needs.

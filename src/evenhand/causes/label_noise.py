@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Unpack
 import numpy as np
 
 from evenhand.audits.displays import column_title
-from evenhand.audits.evidence import Evidence, as_columns
+from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People, rates_of
 from evenhand.audits.words import Words, group_name
 from evenhand.errors import plural
@@ -24,6 +24,7 @@ from evenhand.measure.pairs import Reach
 from evenhand.measure.rates import FN, FP, LABELLED, TN, TP, Cell, Rate, indicator
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding, Table
+from evenhand.report.result import as_columns
 
 _RATES = (rates.TPR, rates.FPR, rates.PPV, rates.BASE_RATE)
 #: Where a person really belongs, if their label is wrong.

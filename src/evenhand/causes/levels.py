@@ -11,7 +11,6 @@ import polars as pl
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.tables.groups import band_names
 from evenhand.tables.names import fold, spell
-from evenhand.tables.roles import finite_numbers
 from evenhand.tables.sample import Sample
 
 #: A column with no more distinct numbers than this may hold codes, so each is a level.
@@ -48,7 +47,7 @@ class Levels:
         if values.dtype in (pl.Date, pl.Datetime):
             sample = Sample(values.dt.strftime("%Y-%m").to_frame(column))
         if edges or (values.dtype.is_numeric() and edges is None):
-            return cls._of_numbers(column, finite_numbers(sample, column), edges)
+            return cls._of_numbers(column, sample.finite_numbers(column), edges)
         axis = sample.axis(column)
         rows = np.bincount(axis.codes, minlength=len(axis.names))
         position: dict[str, int] = {}

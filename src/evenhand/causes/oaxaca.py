@@ -12,7 +12,6 @@ from evenhand.causes.probe import quick_trees
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.tables.features import Features
-from evenhand.tables.roles import finite_numbers
 from evenhand.tables.sample import Sample
 
 _MOST_KNOTS, _MOST_CATEGORIES, _MOST_COLUMNS = 12, 200, 3000
@@ -31,7 +30,7 @@ def basis(sample: Sample, column: str, people: int) -> sparse.csr_array:
         levels = Levels.of(sample, column, min(max(room, 12), _MOST_CATEGORIES))
         position, width = levels.codes.astype(float), levels.size
     else:
-        numbers = finite_numbers(sample, column)
+        numbers = sample.finite_numbers(column)
         blank = np.isnan(numbers)
         known = np.sort(numbers[~blank]) if not blank.all() else np.zeros(1)
         knots = np.unique(known)

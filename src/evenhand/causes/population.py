@@ -14,7 +14,6 @@ from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.counts import Counts, Group
 from evenhand.tables.names import fold, matches, spell
-from evenhand.tables.roles import finite_numbers
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Grouper, Sample
 
@@ -169,7 +168,7 @@ def _size_column(table: pl.DataFrame, keys: list[str]) -> str | None:
 
 
 def _amounts(table: pl.DataFrame, size: str) -> Floats:
-    amounts = finite_numbers(Sample(table), size)
+    amounts = Sample(table).finite_numbers(size)
     if np.isnan(amounts).any():
         raise InputError(
             f"The population's {quote(size)} is blank in {plural(np.isnan(amounts).sum(), 'row')}. "

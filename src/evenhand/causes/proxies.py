@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 
-from evenhand.audits.evidence import Evidence, as_columns, ranked
+from evenhand.audits.evidence import Evidence, ranked
 from evenhand.audits.people import Options, People
 from evenhand.causes.levels import Levels
 from evenhand.causes.probe import FEWEST_ROWS, Recoverability, recoverability
@@ -17,6 +17,7 @@ from evenhand.measure.sampling import even_sample
 from evenhand.progress import working
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding, Grid, Row, Table, Text, Value
+from evenhand.report.result import as_columns
 from evenhand.tables.features import Features
 
 DEFAULT_LIMIT = 0.2

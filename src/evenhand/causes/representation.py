@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack
 
-from evenhand.audits.evidence import Evidence, as_columns, ranked
+from evenhand.audits.evidence import Evidence, ranked
 from evenhand.audits.people import Options, People
 from evenhand.causes import population as populations
 from evenhand.causes.mix import LINE, Mix, mixes
 from evenhand.measure.criteria import Verdict
 from evenhand.report.blocks import Block, Finding
+from evenhand.report.result import as_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, ClassVar
 
-from evenhand.audits.evidence import Evidence, as_columns, ranked
+from evenhand.audits.evidence import Evidence, ranked
 from evenhand.causes.sources import Source
 from evenhand.errors import listing, unknown
 from evenhand.measure.criteria import Verdict
 from evenhand.report.blocks import Block, Finding, Report, Row, Section, Table, Text, Value
-from evenhand.report.result import Result
+from evenhand.report.result import Result, as_columns
 
 _STATUS = {
     Verdict.FAIL: "found",

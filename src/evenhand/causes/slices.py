@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 
-from evenhand.audits.evidence import Evidence, as_columns
+from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
 from evenhand.causes.levels import Levels
 from evenhand.causes.search import Search, matching
@@ -20,6 +20,7 @@ from evenhand.measure.gaps import Interval
 from evenhand.measure.rates import Measure
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding, Row, Table
+from evenhand.report.result import as_columns
 from evenhand.tables.request import band_edges
 
 _MOST_CATEGORIES, MOST_FEATURES = 60, 500

@@ -22,6 +22,11 @@ class Finding:
     text: str
     aside: str = ""
 
+    @property
+    def rank(self) -> int:
+        """Its place in a list, with failures first and passes last."""
+        return [Verdict.FAIL, None, Verdict.INCONCLUSIVE, Verdict.PASS].index(self.verdict)
+
 
 @dataclass(frozen=True)
 class Value:

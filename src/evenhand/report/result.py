@@ -164,3 +164,8 @@ def flags(options: Mapping[str, Any]) -> str:
                 elif item is not False and item is not None:
                     words += [flag, f"{column}{'=' * bool(column)}{spell(item)}"]
     return shlex.join(words)
+
+
+def as_columns(titles: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
+    """Rows turned into the columns of a table, which may be empty."""
+    return {title: [row[at] for row in rows] for at, title in enumerate(titles)}

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evenhand.errors import InputError, quote
+from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats
 from evenhand.tables.axes import axis_of
 from evenhand.tables.names import fold
@@ -132,7 +132,4 @@ def numbers_of(sample: Sample, name: str) -> Floats:
     values = sample.series(name)
     if values.dtype in (pl.Date, pl.Datetime):
         return values.dt.epoch("s").cast(pl.Float64).to_numpy()
-    numbers = sample.numbers(name)
-    if np.isinf(numbers).any():
-        raise InputError(f"Column {quote(name)} holds inf. Correct it, or leave the cell blank.")
-    return numbers
+    return sample.finite_numbers(name)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.errors import InputError, listing, quote
-from evenhand.measure.arrays import Bools, Floats, Ints
+from evenhand.measure.arrays import Bools, Ints
 from evenhand.measure.counts import Axis, Counts
 from evenhand.measure.plan import Plan
 from evenhand.tables import frames, sources
@@ -102,7 +102,7 @@ def _cells(sample: Sample, plan: Plan, groups: Sequence[str], roles: Mapping[str
     if output is None:
         decision = Axis(("true",), zeros)
     elif plan.threshold is not None:
-        scores = finite_numbers(sample, output)
+        scores = sample.finite_numbers(output)
         single = sample.series(output).dtype == pl.Float32  # a stored 0.7 is at least 0.7
         cut = float(np.float32(plan.threshold)) if single else plan.threshold
         decision = _flags(scores >= cut, np.isnan(scores))
@@ -111,7 +111,7 @@ def _cells(sample: Sample, plan: Plan, groups: Sequence[str], roles: Mapping[str
 
     sums = {"rows": np.ones(len(sample)), "position": np.arange(len(sample), dtype=float)}
     if plan.weight is not None:
-        weight = finite_numbers(sample, plan.weight)
+        weight = sample.finite_numbers(plan.weight)
         if not (weight >= 0).all():
             raise InputError(
                 f"The weight {quote(plan.weight)} is blank or negative in row "
@@ -132,19 +132,11 @@ def _outcome(sample: Sample, name: str, is_category: bool) -> Axis:
     """A column's categories or, for amounts, only whether each is known."""
     if is_category:
         return sample.axis(name)
-    return _flags(np.ones(len(sample), bool), np.isnan(finite_numbers(sample, name)))
+    return _flags(np.ones(len(sample), bool), np.isnan(sample.finite_numbers(name)))
 
 
 def _flags(yes: Bools, blank: Bools) -> Axis:
     return Axis(("false", "true", None), np.where(blank, 2, yes).astype(np.intp))
-
-
-def finite_numbers(sample: Sample, name: str) -> Floats:
-    """A column as numbers, with NaN for a blank."""
-    numbers = sample.numbers(name)
-    if np.isinf(numbers).any():
-        raise InputError(f"Column {quote(name)} holds inf. Correct it, or leave the cell blank.")
-    return numbers
 
 
 def feature_names(rows: Rows, given: Any) -> tuple[list[str], list[str]]:

@@ -116,6 +116,15 @@ class Sample:
         table = open_frame({name: values}, [name], {})
         return table.query({"x": Numbers(name)}, lambda rows: rows)["x"].to_numpy()
 
+    def finite_numbers(self, name: str) -> Floats:
+        """The same, refusing inf."""
+        numbers = self.numbers(name)
+        if np.isinf(numbers).any():
+            raise InputError(
+                f"Column {quote(name)} holds inf. Correct it, or leave the cell blank."
+            )
+        return numbers
+
     def polars(self) -> pl.DataFrame:
         """Every column, in a Polars frame."""
         return pl.DataFrame([self.series(name).alias(name) for name in self.names])
