@@ -14,32 +14,59 @@ from evenhand.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def located(path: PathLike) -> Path:
+    """The path with its ~ expanded. A name like Excel's ~$book.xlsx stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for such a name
+
+
+def check_writable(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
+    """Refuse a path that cannot be written, or is one of the `inputs`. Returns it in full."""
+    if os.fspath(path) == "-":
+        raise InputError("Cannot write this to standard output. Give a file name in place of -.")
+    target = Path(os.path.realpath(located(path)))
+    with _writing(path):
+        if target.exists():
+            sources = filter(os.path.exists, map(located, inputs))
+            if any(map(target.samefile, sources)):
+                raise InputError(f"{path} is the input. Choose another name for the output.")
+            if not target.is_file():
+                raise InputError(f"Cannot write {path}: it is not a file. Give a file name.")
+            if not os.access(target, os.W_OK):
+                raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
+        if not target.parent.is_dir():
+            raise InputError(
+                f"Cannot write {path}: there is no folder {Path(path).parent}. Make it first."
+            )
+        if not os.access(target.parent, os.W_OK | os.X_OK):
+            raise InputError(f"Cannot write {path}: its folder is read-only. Choose another.")
+    return target
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only if the block finishes.
 
     `inputs` are the files that the output was made from, which it may never replace.
     """
-    target = Path(path).expanduser().resolve()
+    target = check_writable(path, inputs)
     scratch = target.with_name(f".{secrets.token_hex(6)}.part")
-    try:
-        if target.exists():
-            if any(Path(source).exists() and target.samefile(source) for source in inputs):
-                raise InputError(f"{path} is the input. Choose another name for the output.")
-            if not target.is_file():
-                raise InputError(f"Cannot write {path}: it is not a file. Give a file name.")
-            if not os.access(target, os.W_OK):
-                raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
-        scratch.touch(exist_ok=False)
+    with _writing(path):
         try:
+            scratch.touch(exist_ok=False)
             if target.exists():
                 shutil.copymode(target, scratch)
             yield scratch
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def write(path: PathLike, content: str | bytes, inputs: Iterable[PathLike] = ()) -> None:
@@ -51,11 +78,17 @@ def write(path: PathLike, content: str | bytes, inputs: Iterable[PathLike] = ())
 def read_document(path: PathLike, kind: str, newest: int, *also: str) -> dict[str, Any]:
     """Read a JSON document of ours, checking its `format` and that it is of `kind`, or `also`."""
     try:
-        document = json.loads(Path(path).expanduser().read_bytes())
+        document = json.loads(located(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not text in UTF-8 or UTF-16. Give an Evenhand {kind} file, saved as UTF-8."
+        ) from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON ({error}).") from error
+        blank = isinstance(error, json.JSONDecodeError) and not error.doc.strip()
+        cause = "is empty" if blank else f"is not valid JSON ({error})"
+        raise InputError(f"{path} {cause}. Give a whole Evenhand {kind} file.") from error
     if not isinstance(document, dict) or document.get("kind") not in (kind, *also):
         raise InputError(f'{path} is not an Evenhand {kind} file: its "kind" is not "{kind}".')
     if document.get("format") not in range(1, newest + 1):

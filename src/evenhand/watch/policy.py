@@ -45,7 +45,7 @@ _SECTIONS = {
     "rationale": {"why": _TEXT, "agreed_with": _TEXTS, "date": _Kind((str, date), "a date")},
     "baseline": {"tolerance": _NUMBER},
     "monitor": {
-        **dict.fromkeys(("time", "every", "date_order"), _TEXT),
+        **dict.fromkeys(("time", "every", "date_order", "id"), _TEXT),
         "drift_tolerance": _NUMBER,
     },
 }
@@ -101,7 +101,7 @@ class Policy:
     @classmethod
     def load(cls, path: storage.PathLike) -> Self:
         """Read a TOML file. A key that is not known is an error, and never a skipped rule."""
-        file, name = Path(path).expanduser(), str(path)
+        file, name = storage.located(path), str(path)
         with reading(name), TemporaryDirectory(prefix="evenhand-") as scratch:
             if file.stat().st_size > _MOST_BYTES:
                 raise InputError(f"{name} is over 1 MB, which is too large to be a policy.")
@@ -212,7 +212,7 @@ def write_policy(choice: Choice, path: storage.PathLike, columns: Mapping[str, A
         raise InputError(
             "Counterfactual fairness needs the model itself, so a policy cannot require it."
         )
-    if Path(path).expanduser().exists():
+    if storage.located(path).exists():
         raise InputError(f"{path} exists already, and may hold your edits. Choose another name.")
     examples: dict[str, Any] = {"groups": ["race"], "label": "outcome", "decision": "decision"}
     if choice.options["concern"] != "errors":

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evenhand.errors import InputError
-from evenhand.storage import PathLike
+from evenhand.storage import PathLike, located
 
 FORMAT = 1
 _APPLICATION = 0x4576_486D
@@ -26,6 +26,14 @@ _TABLES = (
     "CREATE TABLE steps (step INTEGER PRIMARY KEY, json TEXT NOT NULL)",
     "CREATE TABLE events (id INTEGER PRIMARY KEY, json TEXT NOT NULL)",
 )
+#: Made at first need, since a state has it only once rows with ids have been fed.
+_MARKS = (
+    "CREATE TABLE IF NOT EXISTS marks (id INTEGER PRIMARY KEY, name TEXT NOT NULL, rows BLOB NOT "
+    "NULL)",
+    "CREATE INDEX IF NOT EXISTS marks_by_name ON marks (name)",
+)
+#: How many of the latest batches have the marks of their rows kept.
+_MARKED = 1000
 
 
 class Seen(NamedTuple):
@@ -42,7 +50,7 @@ class Store:
 
     def __init__(self, path: PathLike | None) -> None:
         self.name = "the monitor's state" if path is None else str(path)
-        self._path = ":memory:" if path is None else Path(path).expanduser().absolute()
+        self._path = ":memory:" if path is None else located(path).absolute()
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
 
@@ -128,6 +136,19 @@ class Store:
             self._database.execute("UPDATE batches SET counts = NULL WHERE id = ?", [replacing.id])
         query = "REPLACE INTO batches (name, rows, opening, digest, counts) VALUES (?, ?, ?, ?, ?)"
         self._database.execute(query, [name, rows, opening, digest, json.dumps(counts)])
+
+    def marks(self, name: str) -> Iterator[bytes]:
+        """The marks of the rows in each of the latest batches of that name."""
+        for statement in _MARKS:
+            self._database.execute(statement)
+        found = self._database.execute("SELECT rows FROM marks WHERE name = ?", [name])
+        return (blob for (blob,) in found)
+
+    def add_marks(self, name: str, marks: bytes) -> None:
+        added = self._database.execute(
+            "INSERT INTO marks (name, rows) VALUES (?, ?)", [name, marks]
+        )
+        self._database.execute("DELETE FROM marks WHERE id <= ? - ?", [added.lastrowid, _MARKED])
 
     def add_step(self, step: int, content: Any, events: list[dict[str, Any]]) -> None:
         self._database.execute("INSERT INTO steps VALUES (?, ?)", [step, json.dumps(content)])
