@@ -103,7 +103,7 @@ def test_arrays_and_pandas_give_what_column_names_do():
         ({"examples": -1}, "examples must be"),
         ({"population": {"x": 1}}, "names none of the data's groups"),
         ({"train": {"race": ["a"]}}, "In the training set"),
-        ({"weight": "debt"}, "must be 0 or more"),
+        ({"weight": "debt"}, "numbers of 0 or more"),
     ],
 )
 def test_bad_input_is_refused(options, message):

@@ -4,21 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
-
 from evenhand.audits.control import controlled
 from evenhand.audits.result import Audit
 from evenhand.audits.subjects import Subject, View, subjects_for
 from evenhand.audits.words import Words
-from evenhand.errors import InputError, plural, quote, unknown
+from evenhand.errors import InputError, plural, quote
 from evenhand.measure.comparison import Comparison, Terms
-from evenhand.measure.confusion import Confusion
 from evenhand.measure.counts import Counts
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits, require_number
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
 from evenhand.measure.estimates import Estimates
+from evenhand.measure.groups import without_blank
+from evenhand.measure.options import error_costs, seed
 from evenhand.measure.plan import Plan
 from evenhand.measure.rates import LABELLED, REJECTED, SELECTED
-from evenhand.tables.names import fold, spell
+from evenhand.tables.names import find_name
 from evenhand.tables.request import by_column, count_rows
 from evenhand.tables.sources import Origin
 from evenhand.tables.tidy import Tidy, tidy
@@ -81,7 +80,7 @@ def audit(
     curves: bool = True,
     sheet: str | None = None,
     decimal: str | None = None,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Audit:
     """Find out whether a model treats some groups worse, and how sure that is.
 
@@ -132,7 +131,7 @@ def audit(
             raise InputError(
                 "--metric is audited on its own: leave out costs, --criterion and --control."
             )
-        ready, origin, subject = custom(metric, data, columns, sheet, decimal, random_state)
+        ready, origin, subject = custom(metric, data, columns, sheet, decimal, seed(random_state))
         subjects, lead = [subject], None
     else:
         keep = curves or threshold is None or criterion is not None
@@ -163,16 +162,6 @@ def audit(
 
 def _columns(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {option.name: arguments[option.name] for option in fields(Plan)}
-
-
-def error_costs(cost_fp: float | None, cost_fn: float | None) -> tuple[float, float]:
-    """The costs of a false positive and of a false negative. One that is not given is 1."""
-    costs = (1 if cost_fp is None else cost_fp), (1 if cost_fn is None else cost_fn)
-    for option, cost in zip(("--cost-fp", "--cost-fn"), costs, strict=True):
-        require_number(option, cost, 0, 1e15, "of 0 or more")
-    if not any(costs):
-        raise InputError("--cost-fp and --cost-fn cannot both be 0.")
-    return float(costs[0]), float(costs[1])
 
 
 def judge(
@@ -212,25 +201,16 @@ def judge(
         for attributes in attribute_sets:
             grouping = part.grouped(attributes)
             people = grouping.total(part.people)
-            compared = np.array([None not in g for g in grouping.groups]) & (people >= least_people)
+            compared = without_blank(grouping.groups) & (people >= least_people)
             wanted = tuple(references.get(name) for name in attributes)
-            at = (
-                grouping.groups.index(wanted)
-                if None not in wanted and wanted in grouping.groups
-                else None
-            )
-            view = View(part, grouping, compared, Confusion.of(part, grouping) if binary else None)
+            named = None not in wanted and wanted in grouping.groups
+            at = grouping.groups.index(wanted) if named else None
+            view = View(part, grouping, compared)
             estimates = Estimates.stack([subject.estimate(view) for subject in subjects])
+            confusion = view.confusion if binary else None
             comparisons.append(
                 Comparison(
-                    own,
-                    attributes,
-                    grouping.groups,
-                    people,
-                    estimates,
-                    compared,
-                    at,
-                    view.confusion,
+                    own, attributes, grouping.groups, people, estimates, compared, at, confusion
                 )
             )
         return comparisons
@@ -261,11 +241,8 @@ def judge(
 def _references(counts: Counts, reference: Any) -> dict[str, str]:
     found = {}
     for column, value in by_column(reference, counts.plan.groups, "--reference", "VALUE").items():
-        names = {fold(name): name for name in counts.attributes[column].names if name is not None}
-        typed = spell(value) or ""
-        if fold(typed) not in names:
-            raise unknown(f"Column {quote(column)} has no group", typed, names.values())
-        found[column] = names[fold(typed)]
+        names = counts.attributes[column].names
+        found[column] = str(names[find_name(value, names, f"Column {quote(column)} has no group")])
     return found
 
 

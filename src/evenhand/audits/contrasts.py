@@ -1,6 +1,6 @@
 """The part of a result that sets groups side by side, where the rows are not people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -15,6 +15,7 @@ from evenhand.errors import InputError, listing, quote
 from evenhand.measure.comparison import Comparison, Terms
 from evenhand.measure.counts import Grouping
 from evenhand.measure.criteria import Criterion, Limits, Verdict
+from evenhand.measure.groups import without_blank
 from evenhand.measure.paired import FEWEST_UNITS, MOST_GROUPS, Paired, PairedComparison
 from evenhand.measure.rates import Measure
 from evenhand.report import charts, figures
@@ -55,15 +56,9 @@ class Standard(NamedTuple):
         return 1 - self.alpha / self.shared_by
 
 
-def attribute_sets(groups: Sequence[str]) -> list[tuple[str, ...]]:
-    """Each attribute alone, and then their intersection."""
-    return [(name,) for name in groups] + [tuple(groups)] * (len(groups) > 1)
-
-
 def grouping(rows: pl.DataFrame, attributes: tuple[str, ...], bins: Mapping[str, Any]) -> Grouping:
     """The groups that some columns form, named as an audit names them."""
-    own = {name: edges or "none" for name, edges in bins.items() if name in attributes}
-    grouper, index = Grouper.fit(Sample(rows), list(attributes), own)
+    grouper, index = Grouper.of(Sample(rows), attributes, bins)
     if len(grouper.groups) > MOST_GROUPS:
         raise InputError(
             f"There are {len(grouper.groups):,} groups in {listing(map(quote, attributes))}, and "
@@ -120,7 +115,7 @@ class Contrasts(Part):
             groups.groups,
             estimates.n.max(axis=0),
             estimates,
-            np.array([None not in group for group in groups.groups]),
+            without_blank(groups.groups),
             correlation=correlation,
         )
         return cls(title, comparison, standard.units)

@@ -9,11 +9,12 @@ import numpy as np
 
 from evenhand.audits.words import group_name
 from evenhand.errors import InputError, listing, quote
-from evenhand.measure.arrays import Floats, finite
+from evenhand.measure.arrays import Floats, finite, rows_by_group
 from evenhand.measure.comparison import Comparison
-from evenhand.measure.counts import Counts, Group
+from evenhand.measure.counts import Counts
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import Group, group_title
 from evenhand.measure.rates import Measure
 from evenhand.measure.strata import pooled_difference
 from evenhand.progress import working
@@ -102,7 +103,7 @@ class Control:
         return listing(self.columns)
 
     def name(self, stratum: int) -> str:
-        return " / ".join(name or figures.BLANK for name in self.strata[stratum])
+        return group_title(self.strata[stratum])
 
     def notable(self) -> list[Pooled]:
         """For each measure, its best-supported pair overall and within strata, and any reversal."""
@@ -138,10 +139,9 @@ def controlled(
             f"--control {listing(map(quote, columns))} makes {number:,} strata, and the limit is "
             f"{MOST_STRATA:,}. Use fewer factors, or wider --bins."
         )
-    order = np.argsort(strata.index, kind="stable")
     within = []
     with working("Auditing each stratum", number) as step:
-        for cells in np.split(order, np.cumsum(np.bincount(strata.index))[:-1]):
+        for cells in rows_by_group(strata.index, number):
             within.append(tuple(compare(counts.take(cells), number)))
             step()
     pooled = [

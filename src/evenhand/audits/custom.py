@@ -2,24 +2,30 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from evenhand.audits.subjects import Subject, View
 from evenhand.errors import InputError
-from evenhand.measure.arrays import Ints
+from evenhand.measure.arrays import Ints, rows_by_group
 from evenhand.measure.criteria import Criterion
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.means import with_spread
 from evenhand.measure.rates import Higher, Measure
 from evenhand.progress import working
-from evenhand.tables.rows import read_rows
+from evenhand.tables.request import make_plan
+from evenhand.tables.roles import cell_for_each_row
+from evenhand.tables.rows import left_out, read_frame
+from evenhand.tables.sample import Sample
 from evenhand.tables.sources import Origin
-from evenhand.tables.tidy import Tidy
+from evenhand.tables.tidy import Tidy, tidy
 
 RESAMPLES = 200
+MOST_PEOPLE = 200_000_000
 #: Larger groups are resampled at this size, and the spread is scaled to theirs.
 _MOST_RESAMPLED_ROWS = 5000
 #: A metric that is undefined in more resamples than this has no trustworthy interval.
@@ -37,7 +43,7 @@ def custom(
     """Read the rows, and describe `metric(y_true, y_pred)` as something to audit."""
     if not callable(metric):
         raise InputError("metric must be a function of y_true and y_pred.")
-    ready, arguments, origin = read_rows(data, options, sheet=sheet, decimal=decimal)
+    ready, arguments, origin = _read(data, options, sheet=sheet, decimal=decimal)
     counts = ready.counts
     weighted = counts.plan.weight is not None
     weights = counts.weight / counts.people
@@ -61,9 +67,7 @@ def custom(
 
     def estimate(view: View) -> Estimates:
         index = view.grouping.index[people]
-        members = np.split(
-            people[np.argsort(index, kind="stable")], np.cumsum(np.bincount(index))[:-1]
-        )
+        members = [people[at] for at in rows_by_group(index, len(view.grouping.groups))]
         value, variance = np.full((2, len(members)), np.nan)
         with working(f"Bootstrapping {name}", len(members)) as step, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a resample often lacks a class, and metrics say so
@@ -87,6 +91,28 @@ def custom(
         origin,
         Subject([measure], [criterion], estimate, {name: 0.5 * abs(overall) * (abs(overall) > 1)}),
     )
+
+
+def _read(
+    data: Any, options: Mapping[str, Any], **reading: Any
+) -> tuple[Tidy, list[NDArray[Any]], Origin]:
+    """Tidy counts with a cell for each usable row, and those rows' label and output."""
+    plan, arrays = make_plan(data, options)
+    if plan.positive or plan.task:
+        raise InputError("--metric gets the columns as they are. Leave out --positive and --task.")
+    frame, origin, notes = read_frame(data, plan.columns, text=plan.coded, arrays=arrays, **reading)
+    used = [name for name in (plan.label, plan.output) if name is not None]
+    complete = frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None)).drop_nulls(used)
+    shown = replace(plan, label=None, decision=None, score=None, threshold=None, value=plan.output)
+    cells = cell_for_each_row(Sample(complete), shown, plan.groups, {})
+    if cells.people.sum() > MOST_PEOPLE:
+        raise InputError(f"--metric needs a row for each person, and the limit is {MOST_PEOPLE:,}.")
+    ready = tidy(replace(cells, notes=notes + left_out(len(frame) - len(complete), *used)))
+    kept = ready.counts.sums["position"].astype(np.intp)
+    arguments = [complete[name].to_numpy()[kept] for name in used]
+    if plan.threshold is not None:
+        arguments[-1] = (arguments[-1] >= plan.threshold).astype(int)
+    return replace(ready, rows_read=len(frame)), arguments, origin
 
 
 def _in_order(arguments: list[NDArray[Any]], weights: NDArray[Any], people: Ints) -> Ints:

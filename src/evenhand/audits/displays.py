@@ -11,6 +11,7 @@ from evenhand.audits.words import group_name
 from evenhand.measure import rates
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import BLANK, group_title
 from evenhand.measure.rates import Measure, Rate
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Chart, Grid, Matrix, Row, Section, Table, Text
@@ -136,7 +137,7 @@ def _nested(comparison: Comparison, groups: list[int], rows: list[Row]) -> list[
     nested: list[Row] = []
     above = None
     for group, row in zip(groups, rows, strict=True):
-        *outer, inner = (name or figures.BLANK for name in comparison.groups[group])
+        *outer, inner = (name or BLANK for name in comparison.groups[group])
         if outer != above:
             nested.append([" / ".join(above := outer)])
         nested.append([f"  {inner}", *row[1:]])
@@ -152,8 +153,8 @@ def intersection(audit: Audit) -> Iterator[Section]:
     )
     placed = [
         (
-            " / ".join(name or figures.BLANK for name in (*names[:across], *names[across + 1 :])),
-            names[across] or figures.BLANK,
+            group_title((*names[:across], *names[across + 1 :])),
+            names[across] or BLANK,
         )
         for names in comparison.groups
     ]

@@ -96,8 +96,3 @@ class GroupGaps(Evidence):
 
     def columns(self) -> Mapping[str, Sequence[Any]]:
         return self.audit.columns()
-
-
-def ranked(found: Sequence[Finding]) -> list[Finding]:
-    """Failures first and passes last."""
-    return sorted(found, key=lambda finding: finding.rank)

@@ -18,6 +18,7 @@ from evenhand.measure.arrays import finite
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.counts import Axis, Counts
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.options import listed
 from evenhand.measure.rates import SELECTED, SELECTION_RATE
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Facts, Finding, Report, Row, Section, Table, Text
@@ -233,7 +234,7 @@ def hiring(
     raw, origin = count_rows(
         data, options, sheet=sheet, decimal=decimal, scores="exact" if by_median else "none"
     )
-    raw = _with_unknowns_blank(raw, [unknown] if isinstance(unknown, str) else unknown)
+    raw = _with_unknowns_blank(raw, listed(unknown))
     median = None
     if by_median:
         raw, median = _above_median(raw)

@@ -14,7 +14,7 @@ from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Finding, Report, Section, Text
-from evenhand.report.result import Result, as_columns
+from evenhand.report.result import RATE_COLUMNS, Result, as_columns
 
 Harm = Literal["representation", "stereotype", "denigration", "quality of service"]
 
@@ -128,8 +128,7 @@ class Composite(Result):
     def columns(self) -> Mapping[str, Sequence[Any]]:
         """One row for each group and figure."""
         rows = [(*line[:3], *line.figure, line.n) for part in self.parts for line in part.lines()]
-        titles = ("attribute", "group", "rate", "value", "low", "high", "n")
-        return as_columns(titles, rows)
+        return as_columns(RATE_COLUMNS, rows)
 
     def _tables(self, full: bool) -> list[Section]:
         """Where there are many parts, those with nothing in them stand back."""

@@ -14,11 +14,11 @@ from evenhand.audits.words import Words
 from evenhand.errors import InputError, unknown
 from evenhand.measure import means
 from evenhand.measure.arrays import Floats
-from evenhand.measure.confusion import Confusion
 from evenhand.measure.counts import Counts, Grouping, moments
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits, require_count
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
 from evenhand.measure.estimates import Estimates
-from evenhand.measure.rates import Measure, Rate
+from evenhand.measure.options import column_names, listed, seed
+from evenhand.measure.rates import Measure
 from evenhand.tables import roles, sources
 from evenhand.tables.roles import Rows
 from evenhand.tables.sample import Sample
@@ -77,9 +77,9 @@ class People:
             given.get("confidence", DEFAULT_CONFIDENCE),
         )
         others = {role: given[role] for role in _COLUMN_OPTIONS if role in given}
-        if wrong := [role for role, name in others.items() if not isinstance(name, str)]:
-            raise InputError(f"{wrong[0]} must be the name of a column, and not its values.")
-        require_count("--random-state", given.get("random_state", 0), 0, 2**32 - 1)
+        for role, name in others.items():
+            column_names(role, [name])
+        seed(given.get("random_state"))
         # A model may need columns that are not among the features.
         everything = "features" in arguments and ("features" not in given or "model" in given)
         rows = roles.read_roles(arguments["data"], given | overrides, others, everything)
@@ -180,10 +180,7 @@ class People:
 
     def provenance(self, *notes: str, files: Sequence[str] = ()) -> dict[str, Any]:
         """The fields that every result has. No output may replace `files`, the other inputs."""
-        given, origin = self.given, self.rows.origin
-        if files:
-            checksum = origin.checksum() or "none: the rows were not in a file"
-            origin = replace(origin, paths=(*origin.paths, *files), known_checksum=checksum)
+        given, origin = self.given, replace(self.rows.origin, also_read=tuple(files))
         options: dict[str, Any] = {
             k: v for k, v in given.items() if isinstance(v, str | int | float)
         }
@@ -192,13 +189,6 @@ class People:
         options |= {"groups": self.groups, "bins": self.counts.plan.bins, **self.rows.roles}
         for name in ("population", "train"):
             if name in given and sources.is_path(path := given[name]):
-                options[name] = [
-                    Path(one).name for one in (path if isinstance(path, list) else [path])
-                ]
+                options[name] = [Path(one).name for one in listed(path)]
         options = {name: value for name, value in options.items() if value or value == 0}
         return {"origin": origin, "notes": (*self.notes, *notes), "options": options}
-
-
-def rates_of(view: View, rates: Sequence[Rate]) -> Estimates:
-    """Some rates of the confusion matrix, for each group."""
-    return (view.confusion or Confusion.of(view.counts, view.grouping)).rates(rates)

@@ -152,7 +152,7 @@ class Audit(Result):
             *_ends("ratio"),
             "people_needed",
         ]
-        return dict(zip(names, zip(*rows, strict=True), strict=True))
+        return as_columns(names, rows)
 
     def pairs(self, rate: str | None = None) -> Any:
         """A frame with the difference and the ratio of every compared pair, in one rate or all."""

@@ -84,7 +84,7 @@ def _curves(
     blocks: list[Block] = [Grid([roc, calibration])]
     if rates.AUC not in audit.terms.measures:
         auc = scores.auc()
-        ends = np.array([auc.value, *auc.interval(audit.terms.limits.confidence)])[:, 0]
+        ends = auc.ends(audit.terms.limits.confidence)[:, 0]
         rows: list[Row] = [
             [name, figures.cell(Interval(*ends[:, g].tolist()), False)] for g, name in names.items()
         ]

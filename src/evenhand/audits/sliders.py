@@ -139,7 +139,7 @@ def _presets(
     """At each price, the cheapest single threshold, and the cheapest for each criterion."""
     if not prices or not groups:
         return []
-    own = [Confusion(*(part[groups] for part in (t.people, t.weight, t.weight2))) for t in tables]
+    own = [table.take(groups) for table in tables]
     menu = Menu.of_confusions(thresholds, own, start)
     if not menu.total:
         return []
@@ -148,14 +148,7 @@ def _presets(
     def setting(
         criterion: criteria.Criterion | None, price: tuple[float, float]
     ) -> dict[str, Any] | None:
-        measured = (criterion or judged[0]).measures
-        problem = Problem(
-            menu,
-            tuple(m for m in measured if isinstance(m, rates.Rate)),
-            everyone,
-            limits,
-            costs=price,
-        )
+        problem = Problem(menu, (criterion or judged[0]).rates, everyone, limits, costs=price)
         if criterion is None:
             step = problem.cost.reshape(len(groups), -1).sum(axis=0).argmin()
             mix: Floats | None = menu.only(menu.starts[:-1] + step)

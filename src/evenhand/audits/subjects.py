@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,10 @@ class View:
     counts: Counts
     grouping: Grouping
     compared: Bools
-    confusion: Confusion | None
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion.of(self.counts, self.grouping)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def subjects_for(
     if costs is not None:
         if rates.FPR not in chosen[0].measures:
             raise InputError("--cost-fp and --cost-fn need a yes-or-no decision and --label COL.")
-        chosen.append(Subject([COST], [], lambda view: _confusion(view).cost(*costs)))
+        chosen.append(Subject([COST], [], lambda view: view.confusion.cost(*costs)))
     if criterion is None:
         return chosen, None
     if plan.label is None and plan.decides:
@@ -71,10 +75,6 @@ def subjects_for(
             raise InputError(f"{wanted.title} compares decisions with outcomes. Add --label COL.")
     lead = find_criterion(criterion, (c for s in chosen + on_request for c in s.criteria))
     return chosen + [subject for subject in on_request if lead in subject.criteria], lead
-
-
-def _confusion(view: View) -> Confusion:
-    return view.confusion or Confusion.of(view.counts, view.grouping)
 
 
 def _possible(candidates: Sequence[Criterion], measures: Sequence[Measure]) -> list[Criterion]:
@@ -90,15 +90,15 @@ def _possible(candidates: Sequence[Criterion], measures: Sequence[Measure]) -> l
 def _decisions(labelled: bool) -> Subject:
     if not labelled:
         only = [rates.SELECTION_RATE]
-        return Subject(only, [criteria.DEMOGRAPHIC_PARITY], lambda v: _confusion(v).rates(only))
-    return Subject(rates.RATES, criteria.CRITERIA, lambda v: _confusion(v).rates(rates.RATES))
+        return Subject(only, [criteria.DEMOGRAPHIC_PARITY], lambda v: v.confusion.rates(only))
+    return Subject(rates.RATES, criteria.CRITERIA, lambda v: v.confusion.rates(rates.RATES))
 
 
 def _equal_selection() -> Subject:
     return Subject(
         [rates.SELECTED_SHARE],
         [criteria.EQUAL_SELECTION],
-        lambda view: _confusion(view).selected_share(view.compared),
+        lambda view: view.confusion.selected_share(view.compared),
     )
 
 

@@ -8,6 +8,7 @@ from evenhand.errors import listing
 from evenhand.measure import rates
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.criteria import Verdict
+from evenhand.measure.groups import BLANK
 from evenhand.measure.rates import FN, FP, REJECTED, SELECTED, TN, TP, Cell, Measure, Rate
 from evenhand.report import figures
 from evenhand.tables.names import as_number, fold, spell
@@ -29,7 +30,7 @@ def group_name(comparison: Comparison, group: int, bare: bool = False) -> str:
     parts = []
     for attribute, name in zip(comparison.attributes, comparison.groups[group], strict=True):
         if name is None:
-            parts.append(figures.BLANK)
+            parts.append(BLANK)
         elif (bare and len(comparison.attributes) == 1) or not _is_vague(name):
             parts.append(name)
         else:
@@ -52,7 +53,10 @@ class Words:
     outcomes: tuple[str, str] = ("negative", "positive")
     #: What a positive decision is, in the user's own terms. Empty if there is no such thing.
     rule: str = ""
-    verb: str = "selected"
+
+    @property
+    def verb(self) -> str:
+        return "flagged" if self.punitive else "selected"
 
     @classmethod
     def of(cls, tidy: Tidy, punitive: bool) -> "Words":
@@ -65,8 +69,7 @@ class Words:
             rule = f"{plan.decision} is {counts.decision.names[1]}"
         no, yes = (*counts.label.names, None)[:2]
         outcomes = no or "negative", yes or "positive"
-        verb = "flagged" if punitive else "selected"
-        return cls(punitive, plan.label or "the outcome", outcomes, rule, verb)
+        return cls(punitive, plan.label or "the outcome", outcomes, rule)
 
     @property
     def definition(self) -> str:

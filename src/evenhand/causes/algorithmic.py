@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
-from evenhand.audits.evidence import Evidence, ranked
-from evenhand.audits.people import Options, People, rates_of
+from evenhand.audits.evidence import Evidence
+from evenhand.audits.people import Options, People
 from evenhand.audits.subjects import View
 from evenhand.causes.widening import LINE, Widening, stages
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import BASE_RATE
-from evenhand.report.blocks import Block, Finding, Grid
+from evenhand.report.blocks import Block, Finding, Grid, ranked
 from evenhand.report.result import as_columns
 
 
@@ -79,7 +79,7 @@ def of_people(people: People) -> Amplification:
     change = people.values("decision") - label
 
     def estimate(view: View) -> Estimates:
-        before = rates_of(view, [BASE_RATE])
+        before = view.confusion.rates([BASE_RATE])
         rest = [
             people.mean(view.grouping, label + change, True),
             people.mean(view.grouping, change, False),

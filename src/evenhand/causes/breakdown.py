@@ -13,14 +13,15 @@ from evenhand.audits.words import group_name
 from evenhand.causes import oaxaca
 from evenhand.causes.service import Figure, output
 from evenhand.causes.waterfall import waterfall
-from evenhand.errors import InputError, listing, quote, unknown
+from evenhand.errors import InputError, listing, quote
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.gaps import Interval
+from evenhand.measure.options import listed
 from evenhand.measure.rates import Measure
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Finding, Grid, Row, Table
 from evenhand.report.result import as_columns
-from evenhand.tables.names import fold, spell
+from evenhand.tables.names import find_name
 
 _MOST_BARS = 10
 FEWEST_PEOPLE = 10
@@ -157,6 +158,7 @@ def gap_breakdown(
     value: Any = None,
     label: Any = None,
     between: Sequence[Any] | None = None,
+    random_state: int | None = None,
     **options: Unpack[Options],
 ) -> Breakdown:
     """Split a gap into the part that goes with each feature, and the part that goes with none.
@@ -199,15 +201,11 @@ def _pair(comparison: Comparison, measure: Measure, between: Any) -> tuple[int, 
         if lead is None:
             raise InputError(f"{quote(comparison.title)} needs two groups for there to be a gap.")
         return lead
-    known = {fold(name): at for at, (name,) in enumerate(comparison.groups) if name}
-    typed = [spell(name) or "" for name in ([between] if isinstance(between, str) else between)]
-    for name in typed:
-        if fold(name) not in known:
-            spelled = (str(comparison.groups[at][0]) for at in known.values())
-            raise unknown(f"Column {quote(comparison.title)} has no group", name, spelled)
-    if len(typed) != 2 or fold(typed[0]) == fold(typed[1]):
+    names, problem = [name for (name,) in comparison.groups], f"Column {quote(comparison.title)}"
+    pair = [find_name(typed, names, f"{problem} has no group") for typed in listed(between)]
+    if len(pair) != 2 or pair[0] == pair[1]:
         raise InputError('between must name two different groups, as in between=["m", "f"].')
-    return known[fold(typed[0])], known[fold(typed[1])]
+    return pair[0], pair[1]
 
 
 def _split(people: People, figure: Figure, comparison: Comparison) -> Split:

@@ -10,12 +10,15 @@ from evenhand.audits.evidence import Evidence
 from evenhand.audits.individuals import consistency, lipschitz
 from evenhand.audits.individuals.pairs import MOST_EXAMPLES
 from evenhand.audits.people import Options, People
-from evenhand.causes import breakdown, human, slices
+from evenhand.causes import breakdown, slices
 from evenhand.causes.result import Diagnosis, Inquiry
 from evenhand.causes.sources import SOURCES
 from evenhand.errors import InputError
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.options import require_count, require_number
 from evenhand.progress import working
+from evenhand.tables import sources
+from evenhand.tables.edits import as_model_takes
+from evenhand.tables.models import Model
 from evenhand.tables.sample import Sample
 
 #: Enough people to measure consistency to within a point or two.
@@ -64,7 +67,7 @@ def diagnose(
     >>> diagnose(loans, groups="sex", label="repaid").found
     ['historical']
     """
-    people = People.read(locals(), positive=human.split_positive(options, final)[1])
+    people = People.read(locals())
     people.need("groups", *filter(people.has, ("label", "decision")))
     _check_options(people)
     allowed = [check for source in SOURCES for check in source.checks if check.allowed(people)]
@@ -102,8 +105,8 @@ def diagnose(
         closer.append(test)
         notes += test.notes
 
-    read = {path for i in inquiries for check in i.checks for path in check.origin.paths}
-    provenance = people.provenance(files=sorted(read - set(people.rows.origin.paths)))
+    read = {path for i in inquiries for check in i.checks for path in check.origin.also_read}
+    provenance = people.provenance(files=sorted(read))
     provenance["notes"] = tuple(dict.fromkeys(notes))
     return Diagnosis(
         inquiries=tuple(inquiries), closer_looks=tuple(filter(None, closer)), **provenance
@@ -146,13 +149,15 @@ def _closer_looks(people: People) -> dict[str, Callable[[], Evidence]]:
 def _causal_tests(people: People, data: Any) -> list[Evidence]:
     given, model = people.given, people.given["model"]
     # The model gets the caller's own kind of frame, and so the types that it was fitted on.
-    rows = data if Sample.is_frame(data) else people.rows.frame
+    rows = data if Sample.holds(data) else people.sample
     shared = ("threshold", "bins", "reference", "confidence", "examples", "id", "random_state")
     settings = {name: given[name] for name in shared if name in given}
     settings["groups"] = list(people.groups)
     for positive in people.counts.plan.positive.get("", ()):
         if positive in map(str, getattr(model, "classes_", [positive])):
             settings["positive"] = positive
+    if sources.is_path(data):
+        rows = as_model_takes(rows, Model(model, people.groups))
     tests: list[Evidence] = [effects.flip_test(model, rows, **settings)]
     if "graph" in given:
         settings |= {name: given[name] for name in ("graph", "tolerance") if name in given}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 import polars as pl
 
-from evenhand.audits.evidence import Evidence, ranked
+from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
 from evenhand.audits.subjects import View
 from evenhand.causes import periods
@@ -21,7 +21,7 @@ from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import Rate
-from evenhand.report.blocks import Block, Finding, Grid
+from evenhand.report.blocks import Block, Finding, Grid, ranked
 from evenhand.report.result import as_columns
 from evenhand.tables.axes import axis_of
 

@@ -143,7 +143,7 @@ def _reweighted(people: People, mix: Mix) -> list[Reweighted]:
     )
     wanted = _RATES if people.has("label") else _RATES[:1]
     estimates = overall.rates(wanted)
-    ends = np.array([estimates.value, *estimates.interval(people.limits.confidence)])
+    ends = estimates.ends(people.limits.confidence)
     return [
         Reweighted(mix, rate, *(Interval(*side) for side in ends[:, at].T.tolist()))
         for at, rate in enumerate(wanted)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Unpack
 
 from evenhand.audits.evidence import GroupGaps
-from evenhand.audits.people import Options, People, rates_of
+from evenhand.audits.people import Options, People
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.rates import BASE_RATE
 
@@ -43,5 +43,5 @@ def label_gaps(
 
 def of_people(people: People) -> LabelGaps:
     people.need("groups", "label")
-    audit = people.judge("outcomes", [_POSITIVE], lambda view: rates_of(view, [_POSITIVE]))
+    audit = people.judge("outcomes", [_POSITIVE], lambda view: view.confusion.rates([_POSITIVE]))
     return LabelGaps(audit=audit, **people.provenance())

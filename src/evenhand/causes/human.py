@@ -14,7 +14,6 @@ from evenhand.measure.arrays import Floats
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import Higher, Measure
-from evenhand.tables.names import matches, spell
 from evenhand.tables.outcomes import read_flags
 
 
@@ -53,7 +52,7 @@ def overrides(
     >>> print(overrides(loans, groups="sex", decision="model", final="granted").verdict)
     fail
     """
-    return of_people(People.read(locals(), positive=split_positive(options, final)[1]))
+    return of_people(People.read(locals()))
 
 
 def of_people(people: People) -> Overrides:
@@ -81,25 +80,8 @@ def of_people(people: People) -> Overrides:
     return Overrides(audit=audit, **people.provenance(*notes))
 
 
-def split_positive(options: Mapping[str, Any], final: str | None) -> tuple[list[str], Any]:
-    """The `positive` values that are for the final decision, and the option without them."""
-    positive = options.get("positive")
-    if not isinstance(final, str) or positive is None:
-        return [], positive
-    if isinstance(positive, Mapping):
-        own = [v for column, v in positive.items() if matches(str(column), [final])]
-        values = [item for v in own for item in (v if isinstance(v, list | tuple) else [v])]
-        rest = {column: v for column, v in positive.items() if not matches(str(column), [final])}
-        return [spell(value) or "" for value in values], rest
-    items = positive if isinstance(positive, list | tuple) else [positive]
-    own = [i for i in items if "=" in str(i) and matches(str(i).partition("=")[0], [final])]
-    return [item.partition("=")[2] for item in own], [item for item in items if item not in own]
-
-
 def _final(people: People) -> Floats:
     """The final decision as 1, 0 or NaN. Unless told otherwise, it speaks as the model's does."""
     name = people.rows.roles["final"]
-    own = split_positive(people.given, name)[0]
-    return read_flags(people.sample.series(name), name, own, like=people.counts.decision.names[1])[
-        0
-    ]
+    own, like = people.counts.plan.positive.get(name), people.counts.decision.names[1]
+    return read_flags(people.sample.series(name), name, own, like)[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from evenhand.audits.displays import column_title
 from evenhand.audits.evidence import Evidence
-from evenhand.audits.people import Options, People, rates_of
+from evenhand.audits.people import Options, People
 from evenhand.audits.words import Words, group_name
 from evenhand.errors import plural
 from evenhand.measure import rates
@@ -171,7 +171,7 @@ def label_sensitivity(
 def of_people(people: People) -> LabelSensitivity:
     people.need("groups", "label")
     wanted = _RATES if people.has("decision") else _RATES[-1:]
-    audit = people.judge("labels", wanted, lambda view: rates_of(view, wanted))
+    audit = people.judge("labels", wanted, lambda view: view.confusion.rates(wanted))
     found = []
     for comparison in audit.comparisons:
         confusion = Confusion.of(people.counts, people.counts.grouped(comparison.attributes))
@@ -187,8 +187,7 @@ def _tipping(c: Comparison, confusion: Confusion, rate: Rate, pair: tuple[int, i
     row = c.terms.rows[rate.name]
     tolerance, min_ratio = (bound[row] for bound in c.terms.bounds)
     tail = c.contest.near_tail[row : row + 1]
-    at = list(pair)
-    both = Confusion(confusion.people[at], confusion.weight[at], confusion.weight2[at])
+    both = confusion.take(pair)
     names = [group_name(c, group) for group in pair]
 
     def fails(estimates: Estimates) -> bool:
@@ -228,4 +227,4 @@ def _corrected(confusion: Confusion, side: int, cell: Cell, count: int) -> Confu
         table[side] += amount * (indicator(_CORRECTED[cell]) - indicator(cell))
         return np.maximum(table, 0)
 
-    return Confusion(moved(confusion.people), moved(confusion.weight), moved(confusion.weight2))
+    return confusion.map(moved)

@@ -13,10 +13,10 @@ from evenhand.causes.population import Census
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.comparison import Comparison, Terms
-from evenhand.measure.counts import Group
 from evenhand.measure.criteria import Criterion, Verdict
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import Group, attributes_title, group_title
 from evenhand.measure.rates import Higher, Measure
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding, Grid, Row, Table
@@ -84,7 +84,7 @@ class Mix:
 
     @property
     def title(self) -> str:
-        return " \N{MULTIPLICATION SIGN} ".join(self.attributes)
+        return attributes_title(self.attributes)
 
     @property
     def shares(self) -> Floats:
@@ -96,7 +96,7 @@ class Mix:
         return share(*self.shares)
 
     def name(self, group: int) -> str:
-        return " / ".join(map(str, self.groups[group]))
+        return group_title(self.groups[group])
 
     def positions(self, groups: Sequence[Group]) -> list[int]:
         """Where each of `groups` is among ours. One that was left out is just past the end."""
@@ -288,7 +288,7 @@ def _listed(
         f"Not listed in {sides[1]}, and so left out of the shares": unlisted,
         f"Taken for totals or regions in {sides[1]}, and left out": totals,
     }
-    spelled = {name: quote(" / ".join(map(str, group))) for name, group in everyone.items()}
+    spelled = {name: quote(group_title(group)) for name, group in everyone.items()}
     notes = tuple(
         f"{reason}: {listing(sorted(spelled[name] for name in names), most=4)}."
         for reason, names in reasons.items()

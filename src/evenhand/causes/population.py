@@ -12,7 +12,8 @@ from evenhand.audits.people import People
 from evenhand.causes import countries
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Bools, Floats
-from evenhand.measure.counts import Counts, Group
+from evenhand.measure.counts import Counts
+from evenhand.measure.groups import Group, without_blank
 from evenhand.tables.names import fold, matches, spell
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Grouper, Sample
@@ -38,7 +39,7 @@ class Census:
         """The groups in some counts, or in those of their cells that `among` marks."""
         counts = counts if among is None else counts.take(among)
         grouping = counts.grouped(attributes)
-        named = np.array([None not in group for group in grouping.groups], dtype=bool)
+        named = without_blank(grouping.groups)
         weight, weight2, rows = (
             grouping.total(part)[named] for part in (counts.weight, counts.weight2, counts.people)
         )
@@ -65,8 +66,8 @@ def censuses(people: People) -> list[Census]:
 
 def of_rows(data: Any, like: People) -> Reference:
     """The groups in other rows, such as a training set, that have the same group columns."""
-    bins = {name: edges or "none" for name, edges in like.counts.plan.bins.items()}
-    reading = {"groups": list(like.groups), "bins": bins, "decimal": like.given.get("decimal")}
+    bins, decimal = like.counts.plan.bins, like.given.get("decimal")
+    reading = {"groups": list(like.groups), "bins": bins, "decimal": decimal}
     try:
         others = People.read({"data": data, **reading})
         return Reference(censuses(others), [], others.rows.origin.paths)
@@ -182,8 +183,8 @@ def _amounts(table: pl.DataFrame, size: str) -> Floats:
 def _census(keys: Sample, amounts: Floats | None, people: People) -> Census:
     bins = people.counts.plan.bins
     # A table may hold a banded attribute's own numbers, or already the names of its bands.
-    edges = {name: keys.series(name).dtype.is_numeric() and bins.get(name) for name in keys.names}
-    grouper, codes = Grouper.fit(keys, list(keys.names), {n: e or "none" for n, e in edges.items()})
+    edges = {n: bins.get(n, ()) if keys.series(n).dtype.is_numeric() else () for n in keys.names}
+    grouper, codes = Grouper.of(keys, keys.names, edges)
     named = grouper.compared
     totals = np.bincount(codes, amounts, len(named))[named].astype(float)
     groups = tuple(group for group in grouper.groups if None not in group)

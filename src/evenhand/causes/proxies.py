@@ -6,17 +6,18 @@ from typing import Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 
-from evenhand.audits.evidence import Evidence, ranked
+from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
 from evenhand.causes.levels import Levels
 from evenhand.causes.probe import FEWEST_ROWS, Recoverability, recoverability
 from evenhand.errors import InputError, listing, quote
-from evenhand.measure.criteria import Verdict, require_number
+from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
+from evenhand.measure.options import require_number
 from evenhand.measure.sampling import even_sample
 from evenhand.progress import working
 from evenhand.report import charts, figures
-from evenhand.report.blocks import Block, Finding, Grid, Row, Table, Text, Value
+from evenhand.report.blocks import Block, Finding, Grid, Row, Table, Text, Value, ranked
 from evenhand.report.result import as_columns
 from evenhand.tables.features import Features
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack
 
-from evenhand.audits.evidence import Evidence, ranked
+from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
 from evenhand.causes import population as populations
 from evenhand.causes.mix import LINE, Mix, mixes
 from evenhand.measure.criteria import Verdict
-from evenhand.report.blocks import Block, Finding
+from evenhand.report.blocks import Block, Finding, ranked
 from evenhand.report.result import as_columns
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, ClassVar
 
-from evenhand.audits.evidence import Evidence, ranked
+from evenhand.audits.evidence import Evidence
 from evenhand.causes.sources import Source
 from evenhand.errors import listing, unknown
 from evenhand.measure.criteria import Verdict
-from evenhand.report.blocks import Block, Finding, Report, Row, Section, Table, Text, Value
+from evenhand.report.blocks import Block, Finding, Report, Row, Section, Table, Text, Value, ranked
 from evenhand.report.result import Result, as_columns
 
 _STATUS = {

@@ -9,6 +9,7 @@ from evenhand.audits.people import People
 from evenhand.errors import InputError, unknown
 from evenhand.measure import rates
 from evenhand.measure.arrays import Floats
+from evenhand.measure.confusion import cell_positions
 from evenhand.measure.rates import (
     EVERYONE,
     FN,
@@ -16,7 +17,6 @@ from evenhand.measure.rates import (
     LABELLED,
     TN,
     TP,
-    Cell,
     Higher,
     Measure,
     Rate,
@@ -88,13 +88,5 @@ def of_rate(people: People, rate: Rate) -> Figure:
     )
     if people.counts.plan.task == "regression":
         raise InputError(f"The {rate.title} needs yes-or-no outcomes. Leave out the rate.")
-    label, rejected = people.values("label"), people.counts.decision.codes == 0
-    cells = list(Cell)
-    selected_cell = np.where(label == 1, cells.index(TP), cells.index(FP))
-    rejected_cell = np.where(label == 1, cells.index(FN), cells.index(TN))
-    cell = np.where(
-        np.isnan(label),
-        cells.index(Cell.SELECTED_UNKNOWN) + rejected,
-        np.where(rejected, rejected_cell, selected_cell),
-    )
+    cell = cell_positions(people.counts)
     return Figure(rate, np.where(indicator(rate.among), indicator(rate.of), np.nan)[cell])

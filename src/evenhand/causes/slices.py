@@ -15,8 +15,10 @@ from evenhand.errors import InputError, listing, plural
 from evenhand.measure.arrays import Bools
 from evenhand.measure.comparison import Comparison, Terms
 from evenhand.measure.counts import Grouping
-from evenhand.measure.criteria import Criterion, Verdict, require_count
+from evenhand.measure.criteria import Criterion, Verdict
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import BLANK
+from evenhand.measure.options import require_count
 from evenhand.measure.rates import Measure
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding, Row, Table
@@ -47,7 +49,7 @@ class Slice(NamedTuple):
     def name(self) -> str:
         def condition(column: str, level: str | None) -> str:
             ranged = level is not None and ("under " in level or level.endswith(" and over"))
-            return f"{column} {'' if ranged else '= '}{level or figures.BLANK}"
+            return f"{column} {'' if ranged else '= '}{level or BLANK}"
 
         return ", ".join(condition(column, level) for column, level in self.where.items())
 

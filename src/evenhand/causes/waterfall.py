@@ -26,7 +26,7 @@ def waterfall(
     for y, (label, (value, low, high), colour) in enumerate(bars):
         start = 0.0 if y == len(bars) - 1 else reached
         reached = start + value
-        shown = figures.points(value) if percent else figures.number(value)
+        shown = figures.bare(value, percent)
         rows.append(
             {"y": y, "top": y - 0.32, "bottom": y + 0.32, "next": min(y + 1, len(bars) - 1)}
             | {"start": start, "end": reached, "low": start + low, "high": start + high}

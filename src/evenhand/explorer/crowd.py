@@ -13,6 +13,7 @@ from evenhand.errors import InputError, quote
 from evenhand.explorer.world import FEW_VALUES, World
 from evenhand.measure.arrays import Bools, Ints
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import BLANK
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Chart
 from evenhand.tables.names import as_number, find_columns, spell
@@ -74,9 +75,7 @@ def thinned(rows: Ints, most: int) -> Ints:
 
 def _categories(column: pl.Series, most: int) -> tuple[list[str], Ints]:
     """The commonest values with the rest as one, and each row's position among them."""
-    values = [
-        figures.BLANK if value is None else figures.printable(str(spell(value))) for value in column
-    ]
+    values = [BLANK if value is None else figures.printable(str(spell(value))) for value in column]
     names, counts = np.unique(values, return_counts=True)
     kept = sorted(names[np.argsort(-counts, kind="stable")][: most - (len(names) > most)].tolist())
     position = {name: index for index, name in enumerate(kept)}

@@ -11,9 +11,9 @@ from evenhand.audits.audit import audit
 from evenhand.audits.result import Audit
 from evenhand.errors import InputError, unknown
 from evenhand.explorer.slicing import Slicing
-from evenhand.measure import rates
 from evenhand.measure.arrays import Floats, share
 from evenhand.measure.criteria import Verdict, find_criterion
+from evenhand.measure.groups import BLANK, attributes_title
 from evenhand.measure.thresholds.menu import Menu, cheapest_single
 from evenhand.measure.thresholds.problem import Problem, nearly_constant, unconstrained
 from evenhand.measure.thresholds.solve import solve
@@ -37,7 +37,7 @@ _SLICE = "slice"
 def audited(slicing: Slicing, model: int, thresholds: Floats, cost: float) -> Audit:
     """An ordinary audit of the slices. A yes-or-no one is made from counts, which is instant."""
     world, answer = slicing.world, slicing.world.answers[model]
-    title = " \N{MULTIPLICATION SIGN} ".join(slicing.grouper.columns) or _SLICE
+    title = attributes_title(slicing.grouper.columns) or _SLICE
     label = world.label and ("outcome" if world.label in (title, "n") else world.label)
     options = {
         "groups": title,
@@ -87,7 +87,7 @@ def blocks(result: Audit) -> list[Block]:
     verdicts = comparison.pair_verdicts(list(everyone), [baseline or 0] * len(everyone))
     rows: list[Row] = [
         [
-            comparison.groups[group][0] or figures.BLANK,
+            comparison.groups[group][0] or BLANK,
             Value("", "the largest")
             if group == baseline
             else Value("", "", Verdict.worst(verdicts[row][group] for row in judged)),
@@ -157,11 +157,10 @@ def preset(slicing: Slicing, model: int, name: object, cost: float) -> tuple[lis
     if name == "Single threshold":
         return [min(single, ends[1])] * len(ranked), ""
     criterion = find_criterion(PRESETS[name] or "demographic_parity")
-    measured = tuple(m for m in criterion.measures if isinstance(m, rates.Rate))
     labelled = np.array([no.people + yes.people > 0 for no, yes in ranked])
     problem = Problem(
         Menu.of(ranked, single),
-        measured,
+        criterion.rates,
         slicing.grouper.compared & labelled,
         world.rules,
         costs=costs,

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from evenhand.audits.causal.model import CausalModel
 from evenhand.audits.individuals.distance import Distance
+from evenhand.audits.words import Words
 from evenhand.explorer.slicing import Slicing
 from evenhand.explorer.world import Answer, World
 from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.groups import BLANK
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Row, Table, Text
+from evenhand.tables.features import without_ids
 from evenhand.tables.names import spell
 from evenhand.tables.sample import Sample
 
@@ -39,7 +42,7 @@ class Setting:
     def in_words(self, answers: Sequence[Answer], slices: Ints) -> list[list[str]]:
         """For each row, what each model says."""
         world, columns = self.slicing.world, []
-        verb = "flagged" if world.punitive else "selected"
+        verb = Words(world.punitive).verb
         for model, answer in enumerate(answers):
             pairs = zip(
                 answer.number.tolist(), self.decisions(model, answer, slices).tolist(), strict=True
@@ -80,7 +83,7 @@ def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> str:
         return (
             f"{float(text):.5g}"
             if len(text) > 12 and text.lstrip("-").replace(".", "", 1).isdigit()
-            else text or figures.BLANK
+            else text or BLANK
         )
 
     changed = (
@@ -124,19 +127,15 @@ class Inspector:
         outcome = (
             ""
             if world.outcome is None
-            else f"Outcome: {world.label} = {spell(world.outcome[row]) or figures.BLANK}."
+            else f"Outcome: {world.label} = {spell(world.outcome[row]) or BLANK}."
         )
         return Table([f"Row {row + 1:,}", *self._models], rows, outcome)
 
     @cached_property
     def _space(self) -> tuple[Distance, NDArray[np.float32], NDArray[np.float32]]:
         frame = self.world.frame
-        ids = (
-            c.name
-            for c in frame
-            if not c.dtype.is_float() and len(frame) > 50 and c.n_unique() == len(frame)
-        )
-        distance = Distance.fit(frame, without=[*ids, *self.world.groups])
+        kept = without_ids(c for c in frame if c.name not in self.world.groups)[0]
+        distance = Distance.fit(frame[kept])
         points = np.vstack(
             [distance.points(part).astype(np.float32) for part in frame.iter_slices(50_000)]
         )

@@ -16,7 +16,8 @@ from markupsafe import Markup
 from evenhand.errors import InputError, require
 from evenhand.explorer.views import Views
 from evenhand.explorer.world import World, gather
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, require_count
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE
+from evenhand.measure.options import require_count
 from evenhand.progress import working
 from evenhand.report import page
 

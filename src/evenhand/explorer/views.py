@@ -12,7 +12,7 @@ from evenhand.explorer import crowd, performance
 from evenhand.explorer.person import Inspector, Setting
 from evenhand.explorer.slicing import Slicing
 from evenhand.explorer.world import World
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.options import require_count, require_number
 from evenhand.report.blocks import Block, Grid, Text
 from evenhand.report.page import fragment
 from evenhand.tables.names import spell
@@ -20,6 +20,7 @@ from evenhand.tables.names import spell
 State = Mapping[str, Any]
 
 _MOST_MATCHES, _MOST_EDITS, _MOST_CHOICES = 8, 30, 200
+_RESULTS = ("true negative", "false positive", "false negative", "true positive")
 
 
 class Views:
@@ -62,48 +63,24 @@ class Views:
 
     def _results(self, setting: Setting) -> dict[str, pl.Series]:
         """The label and each model's results, as further columns."""
-        world = self.world
-        columns = (
-            {}
-            if world.outcome is None
-            else {
-                str(world.label): world.outcome
-                if world.outcome.dtype.is_numeric()
-                else world.outcome.cast(pl.String)
-            }
-        )
-        for model, (predictor, answer) in enumerate(
-            zip(world.predictors, world.answers, strict=True)
-        ):
-            decided, own = setting.decisions(model, answer, setting.slicing.index), {}
+        world, columns = self.world, {}
+        if (outcome := world.outcome) is not None:
+            is_number = outcome.dtype.is_numeric()
+            columns[str(world.label)] = outcome if is_number else outcome.cast(pl.String)
+        for model, answer in enumerate(world.answers):
+            decided = setting.decisions(model, answer, setting.slicing.index)
             if world.task == "regression":
-                own["prediction"] = pl.Series(decided)
-                own |= (
-                    {}
-                    if world.outcome is None
-                    else {"error": own["prediction"] - world.outcome.cast(pl.Float64)}
-                )
+                own = {"prediction": pl.Series(decided)}
+                if outcome is not None:
+                    own["error"] = own["prediction"] - outcome.cast(pl.Float64)
             else:
-                binary = world.task == "binary"
-                own["score"] = pl.Series(answer.number)
-                own["decision"] = (
-                    pl.Series(["no", "yes"]).gather(decided.astype(int))
-                    if binary
-                    else pl.Series(decided)
-                )
-                if binary and world.outcome is not None:
-                    cells = [
-                        "true negative",
-                        "false positive",
-                        "false negative",
-                        "true positive",
-                        None,
-                        None,
-                    ]
-                    own["result"] = pl.Series(cells).gather(
-                        2 * np.nan_to_num(world.truth, nan=2).astype(int) + decided
-                    )
-            columns |= {f"{predictor.name} {name}": values for name, values in own.items()}
+                own = {"score": pl.Series(answer.number), "decision": pl.Series(decided)}
+            if world.task == "binary":
+                own["decision"] = pl.Series(["no", "yes"]).gather(decided.astype(int))
+                if outcome is not None:
+                    cell = 2 * np.nan_to_num(world.truth, nan=2).astype(int) + decided
+                    own["result"] = pl.Series([*_RESULTS, None, None]).gather(cell)
+            columns |= {f"{world.predictors[model].name} {name}": own[name] for name in own}
         return columns
 
     def start(self, state: State) -> dict[str, Any]:

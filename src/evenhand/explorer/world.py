@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +12,14 @@ from numpy.typing import NDArray
 from evenhand.errors import InputError, quote, unknown
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.criteria import Limits
+from evenhand.measure.options import column_names, require_threshold
 from evenhand.measure.plan import TASKS
-from evenhand.tables import outcomes
-from evenhand.tables.edits import with_columns
-from evenhand.tables.frames import as_kind
+from evenhand.tables.edits import as_model_takes, with_columns
 from evenhand.tables.models import Model, finite_scores
 from evenhand.tables.names import spell
-from evenhand.tables.rows import read_frame
+from evenhand.tables.outcomes import read_flags
+from evenhand.tables.request import positive_in, read_positive
+from evenhand.tables.rows import read_sample
 from evenhand.tables.sample import Sample
 
 MOST_MODELS = 2
@@ -142,108 +142,84 @@ class World:
 
 def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
     """Read the people, and ask each model about all of them once."""
-    label, positive = options["label"], options["positive"]
-    columns = [*_listed(options["score"]), *_listed(options["decision"])]
-    models = (
-        dict(model)
-        if isinstance(model, Mapping)
-        else dict(zip(("Model A", "Model B", "Model C"), _listed(model), strict=False))
+    models = _named(model)
+    label, scores, decisions, groups = (
+        column_names(option, options[option], positions=True)
+        for option in ("label", "score", "decision", "groups")
     )
-    models = (
-        {"Model": model}
-        if len(models) == 1 and not isinstance(model, Mapping | list | tuple)
-        else models
-    )
-    if not 1 <= len(models) + len(columns) <= MOST_MODELS:
+    if not 1 <= len(models) + len(scores) + len(decisions) <= MOST_MODELS:
         raise InputError(
             "Give one or two things to explore: --model MODULE:NAME, --score COL or --decision COL."
         )
-    groups = _listed(options["groups"])
-    if data is None or not all(
-        isinstance(name, str | int) for name in (*_listed(label), *columns, *groups)
-    ):
-        raise InputError(
-            "The page needs one table: put the outcome and the groups in it, and name their "
-            "columns."
-        )
-    named = [name for name in (label, *columns, *groups) if isinstance(name, str)]
-    title, everything = "a table in memory", data
-    if not (Sample.is_frame(data) or (isinstance(data, np.ndarray) and data.ndim == 2)):
-        frame, origin, _ = read_frame(
-            data, required=named, sheet=options["sheet"], decimal=options["decimal"]
-        )
-        # A user's own function most likely expects pandas.
-        title, everything = (
-            origin.title,
-            as_kind(frame, "pandas" if models and find_spec("pandas") else "polars"),
-        )
-    whole = Sample(everything)
+    if data is None:
+        raise InputError("The page needs one table, with the outcome and the groups in it.")
+    require_threshold(options["threshold"])
+    named = [name for name in (*label, *scores, *decisions, *groups) if isinstance(name, str)]
+    reading = {"sheet": options["sheet"], "decimal": options["decimal"]}
+    whole, origin, _ = read_sample(data, required=named, **reading)
     if not len(whole):
         raise InputError("The data has no rows.")
-    label, columns = (
-        None if label is None else whole.name(label),
-        [whole.name(name) for name in columns],
+    label, scores, decisions, groups = (
+        tuple(map(whole.name, names)) for names in (label, scores, decisions, groups)
     )
-    people = whole.only([name for name in whole.names if name not in (label, *columns)])
-    outcome = None if label is None else whole.series(label)
-
-    decided = [whole.name(name) for name in _listed(options["decision"])]
+    people = whole.only([name for name in whole.names if name not in (*label, *scores, *decisions)])
+    outcome = whole.series(label[0]) if label else None
     task = options["task"] or _guess_task(outcome, list(models.values()))
     if task not in TASKS:
         raise unknown("There is no task", task, TASKS)
+
+    roles = {name: name for name in decisions} | ({"label": label[0]} if label else {})
+    positive = read_positive(options["positive"], roles)
+    yes = positive_in(positive, label[0] if label else "")
     truth = np.full(len(whole), np.nan)
-    typed = [str(spell(value)) for value in _listed(positive)]
     if task == "binary" and outcome is not None:
-        truth = outcomes.read_flags(outcome, str(label), typed)[0]
-    predictors, answers = [], []
-    for name, found in (*models.items(), *((column, None) for column in columns)):
-        wrapped = None if found is None else Model(found, groups, typed[0] if typed else None)
+        truth = read_flags(outcome, label[0], yes)[0]
+    like, predictors, answers = next(iter(yes), None), [], []
+    asked = {str(name): Model(found, groups, like) for name, found in models.items()}
+    if asked and not Sample.holds(data):
+        people = as_model_takes(people, next(iter(asked.values())))
+    for name, wrapped in (*asked.items(), *dict.fromkeys(scores + decisions).items()):
         even = None if wrapped is None else wrapped.even_score
         threshold = next(t for t in (options["threshold"], even, 0.5) if t is not None)
-        predictors.append(
-            Predictor(str(name), task, wrapped, name if found is None else None, threshold)
-        )
-        if task == "binary" and name in decided:
-            flags = outcomes.read_flags(whole.series(name), name, like=typed[0] if typed else None)[
-                0
-            ]
+        predictors.append(Predictor(name, task, wrapped, None if wrapped else name, threshold))
+        if task == "binary" and name in decisions:
+            flags = read_flags(whole.series(name), name, positive.get(name), like)[0]
             answers.append(Answer(finite_scores(flags, f"Column {quote(name)}")))
         else:
-            answers.append(predictors[-1].ask(whole if found is None else people))
-    limits = {name: options[name] for name in ("tolerance", "min_ratio", "confidence")}
+            answers.append(predictors[-1].ask(people if wrapped else whole))
     return World(
-        title,
-        people,
-        tuple(predictors),
-        tuple(answers),
-        task,
-        label,
-        outcome,
-        truth,
-        tuple(people.name(name) for name in groups),
-        options["graph"],
-        limits,
-        options["punitive"],
+        title=origin.title,
+        people=people,
+        predictors=tuple(predictors),
+        answers=tuple(answers),
+        task=task,
+        label=label[0] if label else None,
+        outcome=outcome,
+        truth=truth,
+        groups=tuple(map(people.name, groups)),
+        graph=options["graph"],
+        limits={name: options[name] for name in ("tolerance", "min_ratio", "confidence")},
+        punitive=options["punitive"],
     )
 
 
-def _listed(option: Any) -> list[Any]:
-    return [] if option is None else list(option) if isinstance(option, list | tuple) else [option]
+def _named(model: Any) -> Mapping[Any, Any]:
+    """The `model` option, as models by their names on the page."""
+    if isinstance(model, list | tuple):
+        return {f"Model {letter}": one for letter, one in zip("ABC", model, strict=False)}
+    return model if isinstance(model, Mapping) else {} if model is None else {"Model": model}
 
 
 def _guess_task(outcome: pl.Series | None, models: Sequence[Any]) -> str:
-    if models and hasattr(models[0], "classes_"):
-        return "binary" if len(models[0].classes_) == 2 else "multiclass"
+    first: Any = next(iter(models), None)
+    if hasattr(first, "classes_"):
+        return "binary" if len(first.classes_) == 2 else "multiclass"
     if (
-        models
-        and hasattr(models[0], "__sklearn_tags__")
-        and models[0].__sklearn_tags__().estimator_type == "regressor"
+        hasattr(first, "__sklearn_tags__")
+        and first.__sklearn_tags__().estimator_type == "regressor"
     ):
         return "regression"
     if outcome is None or outcome.drop_nulls().n_unique() <= 2:
         return "binary"
-    return (
-        "regression"
-        if outcome.dtype.is_numeric() and outcome.n_unique() > FEW_VALUES
-        else "multiclass"
-    )
+    is_amount = outcome.dtype.is_numeric() and outcome.n_unique() > FEW_VALUES
+    return "regression" if is_amount else "multiclass"

@@ -17,3 +17,14 @@ def share(part: ArrayLike, whole: ArrayLike) -> Floats:
 def finite(number: float) -> float | None:
     """The number as JSON holds it: null where it is undefined or unbounded."""
     return float(number) if number - number == 0 else None
+
+
+def rows_by_group(group: Ints, count: int) -> list[Ints]:
+    """The rows of each group."""
+    order = np.argsort(group.astype(np.min_scalar_type(count)), kind="stable")
+    return np.split(order, np.bincount(group, minlength=count).cumsum()[:-1])
+
+
+def place_in_group(ordered: Ints) -> Ints:
+    """Given groups in rising order, how many of its own group come before each row."""
+    return np.arange(len(ordered)) - np.searchsorted(ordered, ordered)

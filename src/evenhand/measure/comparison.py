@@ -10,16 +10,14 @@ import numpy as np
 
 from evenhand.measure.arrays import Bools, Floats, share
 from evenhand.measure.confusion import Confusion
-from evenhand.measure.counts import Group
-from evenhand.measure.criteria import DEFAULT_TOLERANCE, Criterion, Limits, Verdict
+from evenhand.measure.criteria import DEFAULT_TOLERANCE, Criterion, Limits, Verdict, tolerance_for
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.gaps import UNDEFINED, Contest, Gap, Interval
+from evenhand.measure.groups import Group, attributes_title
 from evenhand.measure.rates import CALIBRATION_ERROR, Measure
 
 #: How many times another measure's share of the error a main criterion's measure gets.
 _MAIN_SHARE = 4
-#: Five points on an even chance is a tenth of a standard deviation.
-_TOLERANCE_IN_DEVIATIONS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +54,7 @@ class Terms:
         if limits.chosen and (limits.tolerance is not None or measure.has_ratio):
             return limits.tolerance
         scale = self.scales.get(measure.name)
-        return float(f"{_TOLERANCE_IN_DEVIATIONS * scale:.2g}") if scale else DEFAULT_TOLERANCE
+        return tolerance_for(scale) if scale else DEFAULT_TOLERANCE
 
     def min_ratio(self, measure: Measure) -> float | None:
         return self.limits.min_ratio if measure.has_ratio else None
@@ -105,14 +103,12 @@ class Comparison:
     @cached_property
     def intervals(self) -> Floats:
         """The value, low and high of each measure for each group."""
-        ends = np.array(
-            [self.estimates.value, *self.estimates.interval(self.terms.limits.confidence)]
-        )
+        ends = self.estimates.ends(self.terms.limits.confidence)
         return np.asarray(np.maximum(ends, np.minimum(self.terms.least, ends[0])) + 0.0)
 
     @property
     def title(self) -> str:
-        return " \N{MULTIPLICATION SIGN} ".join(self.attributes)
+        return attributes_title(self.attributes)
 
     @property
     def baseline(self) -> int | None:

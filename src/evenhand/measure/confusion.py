@@ -1,6 +1,6 @@
 """Confusion matrices by group, and the rates that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,6 +15,12 @@ from evenhand.measure.rates import LABELLED, REJECTED, SELECTED, Cell, Rate, ind
 _POSITION = np.array([[3, 1], [2, 0], [5, 4]])
 
 
+def cell_positions(counts: Counts, positive: int = 1) -> Ints:
+    """Where in `Cell` each cell of some tidy counts belongs."""
+    outcome = np.where(counts.label.known, counts.label.codes == positive, 2)
+    return np.asarray(_POSITION[outcome, (counts.decision.codes == positive).astype(np.intp)])
+
+
 @dataclass(frozen=True, eq=False)
 class Confusion:
     """Arrays of groups by the members of `Cell`."""
@@ -26,9 +32,7 @@ class Confusion:
     @classmethod
     def of(cls, counts: Counts, grouping: Grouping, positive: int = 1) -> "Confusion":
         """Tabulate tidy counts, taking the class with the code `positive` against the rest."""
-        outcome = np.where(counts.label.known, counts.label.codes == positive, 2)
-        selected = (counts.decision.codes == positive).astype(np.intp)
-        return cls._of_cells(counts, grouping, _POSITION[outcome, selected])
+        return cls._of_cells(counts, grouping, cell_positions(counts, positive))
 
     @classmethod
     def of_agreement(cls, counts: Counts, grouping: Grouping) -> "Confusion":
@@ -64,6 +68,17 @@ class Confusion:
             if weight is None
             else cls(people, cells(weight), cells(weight**2))
         )
+
+    def map(self, change: Callable[[Floats], Floats]) -> "Confusion":
+        """Apply the same change to every array."""
+        return Confusion(change(self.people), change(self.weight), change(self.weight2))
+
+    def take(self, groups: Sequence[int]) -> "Confusion":
+        return self.map(lambda table: table[list(groups)])
+
+    def pooled(self) -> "Confusion":
+        """Everyone as one group."""
+        return self.map(lambda table: table.sum(axis=0, keepdims=True))
 
     def count(self, cells: Cell) -> Floats:
         """The number of people in `cells`, for each group."""

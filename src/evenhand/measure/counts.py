@@ -11,12 +11,10 @@ from evenhand import storage
 from evenhand.errors import InputError
 from evenhand.measure import levels
 from evenhand.measure.arrays import Bools, Floats, Ints
+from evenhand.measure.groups import Group
 from evenhand.measure.plan import Plan
 
 FORMAT = 1
-
-#: One name for each attribute. None is a blank.
-Group = tuple[str | None, ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evenhand.errors import InputError, quote, unknown
+from evenhand.errors import InputError, unknown
 from evenhand.measure import rates
 from evenhand.measure.arrays import Floats
-from evenhand.measure.rates import Measure
+from evenhand.measure.options import require_count as require_count
+from evenhand.measure.options import require_number as require_number
+from evenhand.measure.rates import Measure, Rate
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Criterion:
     measures: tuple[Measure, ...]
     #: Main criteria lead the report, and get most of the audit's allowance for error.
     main: bool = False
+
+    @property
+    def rates(self) -> tuple[Rate, ...]:
+        """Those of its measures that a confusion matrix gives."""
+        return tuple(measure for measure in self.measures if isinstance(measure, Rate))
 
     @property
     def words(self) -> str:
@@ -191,14 +197,6 @@ class Limits:
         )
 
 
-def require_count(option: str, value: object, least: int = 1, most: int | None = None) -> None:
-    """Refuse an option that is not a whole number from `least` to `most`."""
-    if not (isinstance(value, Integral) and least <= int(value) <= (most or int(value))):
-        span = f"of {least} or more" if most is None else f"from {least} to {most:,}"
-        raise InputError(f"{option} must be a whole number {span}; it is {quote(value)}.")
-
-
-def require_number(option: str, value: object, low: float, high: float, expected: str) -> None:
-    """Refuse an option that is not a finite number from `low` to `high`."""
-    if not (isinstance(value, Real) and low <= float(value) <= min(high, 1e300)):
-        raise InputError(f"{option} must be a number {expected}; it is {quote(value)}.")
+def tolerance_for(deviation: float) -> float:
+    """The default for a figure with units. Five points on an even chance is as many deviations."""
+    return float(f"{0.1 * deviation:.2g}")

@@ -75,6 +75,10 @@ class Estimates:
         down, up = self.margins(np.full(len(self.value), (1 - confidence) / 2))
         return self.value - down, self.value + up
 
+    def ends(self, confidence: float) -> Floats:
+        """The value, low and high of each measure for each group."""
+        return np.array([self.value, *self.interval(confidence)])
+
 
 def _normal_quantile(tail: Floats) -> Floats:
     tails = tail.tolist()

@@ -42,7 +42,7 @@ class Paired(NamedTuple):
 
     def intervals(self, confidence: float) -> list[Interval]:
         """Each group's figure in the first measure."""
-        ends = np.array([self.estimates.value, *self.estimates.interval(confidence)])
+        ends = self.estimates.ends(confidence)
         return [Interval(*figure) for figure in ends[:, 0].T.tolist()]
 
 

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass, field
 from itertools import pairwise
-from numbers import Real
 
 from evenhand.errors import InputError, quote, unknown
+from evenhand.measure.groups import attribute_sets
+from evenhand.measure.options import require_threshold
 
 TASKS = ("binary", "multiclass", "regression")
 
@@ -33,6 +34,7 @@ class Plan:
         for wrong, message in self._faults():
             if wrong:
                 raise InputError(message)
+        require_threshold(self.threshold)
         if self.task is not None and self.task not in TASKS:
             raise unknown("There is no task", self.task, TASKS)
         for name, edges in self.bins.items():
@@ -61,10 +63,6 @@ class Plan:
             (cut and self.score is None, "--threshold needs the column to cut: add --score COL."),
             (cut and self.decision is not None, "Give --decision or --threshold, not both."),
             (
-                cut and not (isinstance(self.threshold, Real) and math.isfinite(self.threshold)),
-                f"--threshold must be a finite number, not {quote(self.threshold)}.",
-            ),
-            (
                 self.task in ("multiclass", "regression")
                 and (self.decision is None or self.score is not None or bool(self.positive)),
                 f"--task {self.task} takes the model's output as --decision COL, "
@@ -84,6 +82,11 @@ class Plan:
         return list(dict.fromkeys([*self.attributes, *(c for c in others if c is not None)]))
 
     @property
+    def coded(self) -> tuple[str, ...]:
+        """The attributes whose values are names or codes, and are not cut into bands."""
+        return tuple(name for name in self.attributes if not self.bins.get(name))
+
+    @property
     def output(self) -> str:
         """The column that is under audit."""
         return next(c for c in (self.decision, self.score, self.value) if c is not None)
@@ -97,5 +100,4 @@ class Plan:
     @property
     def attribute_sets(self) -> list[tuple[str, ...]]:
         """Each protected attribute alone, then their intersection."""
-        alone: list[tuple[str, ...]] = [(name,) for name in self.groups]
-        return [*alone, self.groups] if len(alone) > 1 else alone
+        return attribute_sets(self.groups)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.options import seed
 from evenhand.tables import outcomes
 from evenhand.tables.axes import axis_of
 from evenhand.tables.frames import check_aligned, to_series
@@ -56,6 +57,7 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        seed(getattr(self, "random_state", None))
         sample = self._checked(X)
         if not len(sample):
             raise InputError("X has no rows.")

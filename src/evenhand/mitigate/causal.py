@@ -26,7 +26,6 @@ from evenhand.mitigate.individuals import IndividualSummary, on_decisions
 from evenhand.report import figures
 from evenhand.tables.features import Features
 from evenhand.tables.sample import Grouper, Sample
-from evenhand.tables.sources import Origin
 
 _MOVES_TO_CHECK = 5000
 #: A change this small, relative to the spread of the plain model's answers, is rounding.
@@ -62,10 +61,7 @@ class _Counterfactual(Mitigator):
         )
         self.background_ = Background.fit(self.causal_model_, sample, y, self.level)
         bins = training.grouper.bins
-        self.attributes_ = [
-            Grouper.fit(sample, name, {name: bins[name] or "none"} if name in bins else None)[0]
-            for name in groups
-        ]
+        self.attributes_ = [Grouper.of(sample, (name,), bins)[0] for name in groups]
         model = learner.seeded(
             default if self.model is None else self.model, self.random_state or 0
         )
@@ -124,7 +120,7 @@ class _Counterfactual(Mitigator):
             ),
             "rows": "the fitting rows, against the same model with only the groups hidden",
             "punitive": self.punitive,
-            "origin": Origin(kind="polars" if sample.kind == "numpy" else sample.kind),
+            "origin": sample.origin,
         }
 
 

@@ -23,7 +23,6 @@ from evenhand.report.blocks import Block, Report, Section, Table, Text
 from evenhand.report.result import Result
 from evenhand.tables.features import Features
 from evenhand.tables.sample import Sample
-from evenhand.tables.sources import Origin
 
 #: Enough rows to measure a probe to about two points.
 PROBED_ROWS = 5000
@@ -159,8 +158,7 @@ class Conceals(Mitigator):
                         for matrix, categorical in views
                     )
                     probes[probe] = before, after
-        origin = Origin(kind="polars" if sample.kind == "numpy" else sample.kind)
-        return Concealment(method=self.title, rows=rows, probes=probes, origin=origin)
+        return Concealment(method=self.title, rows=rows, probes=probes, origin=sample.origin)
 
 
 class Repairer(TransformerMixin, Conceals):  # type: ignore[misc]

@@ -22,7 +22,6 @@ from evenhand.mitigate.summary import Summary, comparison_of
 from evenhand.report import figures
 from evenhand.tables.frames import check_aligned
 from evenhand.tables.sample import Sample
-from evenhand.tables.sources import Origin
 
 #: Giving the rarer answer this much less often than the outcome occurs is hardly deciding at all.
 _NEARLY_CONSTANT = 0.1
@@ -51,7 +50,7 @@ def summarise(
         before=comparison_of(was, rows.grouper, wanted, limits),
         after=comparison_of(now, rows.grouper, wanted, limits),
         objection=_objection(was, now),
-        origin=Origin(kind="polars" if rows.X.kind == "numpy" else rows.X.kind),
+        origin=rows.X.origin,
         **facts,
     )
 
@@ -59,7 +58,7 @@ def summarise(
 def _objection(before: Confusion, after: Confusion) -> str | None:
     """Any limit can be met by ignoring the people, which is no fix."""
     (was, *_), (now, selected, positive) = (
-        pooled(confusion).rates([ACCURACY, SELECTION_RATE, BASE_RATE]).value[:, 0]
+        confusion.pooled().rates([ACCURACY, SELECTION_RATE, BASE_RATE]).value[:, 0]
         for confusion in (before, after)
     )
     if selected < _NEARLY_CONSTANT * positive or 1 - selected < _NEARLY_CONSTANT * (1 - positive):
@@ -74,12 +73,6 @@ def _objection(before: Confusion, after: Confusion) -> str | None:
             f"same answer would be right for {figures.percent(constant)}."
         )
     return None
-
-
-def pooled(confusion: Confusion) -> Confusion:
-    """Everyone as one group."""
-    parts = confusion.people, confusion.weight, confusion.weight2
-    return Confusion(*(part.sum(axis=0, keepdims=True) for part in parts))
 
 
 class Retrained(Classifier):

@@ -17,6 +17,7 @@ from evenhand.measure.arrays import finite
 from evenhand.measure.comparison import Comparison, Terms
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Criterion, Limits, Verdict
+from evenhand.measure.groups import group_title
 from evenhand.measure.rates import EVERYONE, Measure
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Bullets, Grid, Report, Section, Table, Text
@@ -156,7 +157,7 @@ class Summary(Result):
         }
 
     def _name(self, group: int) -> str:
-        return " / ".join(name or figures.BLANK for name in self.after.groups[group]) or "everyone"
+        return group_title(self.after.groups[group])
 
     def describe(self, full: bool) -> Report:
         criterion, is_share = self.criterion, self.criterion.measures[0].percent
@@ -222,7 +223,7 @@ class Summary(Result):
             ]
             for group in groups
         ]
-        verb = "flagged" if self.punitive else "selected"
+        verb = Words(self.punitive).verb
         header = [
             self.after.title or "Group",
             "n",

@@ -5,16 +5,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.audits.contrasts import Contrasts, Figure, Standard, attribute_sets, grouping
-from evenhand.audits.rankings.layout import names, numbered, read_yes
+from evenhand.audits.contrasts import Contrasts, Figure, Standard, grouping
 from evenhand.errors import InputError, plural, quote
 from evenhand.measure import paired
 from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.counts import Grouping
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.groups import attribute_sets
+from evenhand.measure.options import column_names
 from evenhand.measure.rates import Higher
 from evenhand.probes.result import Probe, recorded
-from evenhand.tables.rows import read_frame
+from evenhand.tables.axes import numbered
+from evenhand.tables.outcomes import read_flags
+from evenhand.tables.request import band_edges
+from evenhand.tables.rows import left_out, read_frame
 from evenhand.tables.sample import Sample
 
 
@@ -38,9 +42,12 @@ def subgroup_auc(
     score: str,
     positive: Any = None,
     cluster: str | None = None,
+    bins: Any = None,
     tolerance: float | None = None,
     min_ratio: float | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
+    sheet: str | None = None,
+    decimal: str | None = None,
 ) -> Probe:
     """Subgroup, BPSN and BNSP AUC for texts that are already scored.
 
@@ -54,9 +61,12 @@ def subgroup_auc(
         score: The classifier's score.
         positive: The value of `label` that means harmful, where it is not a plain yes.
         cluster: Names rows that are not independent, such as those of one template.
+        bins: Band edges for a numeric attribute, like `{"age": [25, 45]}`.
         tolerance: The largest difference allowed.
         min_ratio: The smallest ratio allowed.
         confidence: How sure a "pass" or a "fail" must be.
+        sheet: The sheet of a workbook.
+        decimal: "." or ",", for a file in which "1,234" could be read two ways.
 
     >>> rows = {"term": list("aabb"), "toxic": [0, 1, 0, 1], "score": [0.7, 0.9, 0.1, 0.6]}
     >>> result = subgroup_auc(rows, groups="term", label="toxic", score="score")
@@ -64,21 +74,23 @@ def subgroup_auc(
     0.0
     """
     options, limits = recorded(locals()), Limits.given(tolerance, min_ratio, confidence)
-    if not (attributes := names(groups)):
+    if not (attributes := column_names("groups", groups)):
         raise InputError('Name the column of identities, as in groups="identity".')
-    text = (*attributes, label, *names(cluster))
-    rows, origin, notes = read_frame(data, list(dict.fromkeys([*text, score])), text=text)
-    harmful, scores = read_yes(rows[label], positive), Sample(rows).numbers(score)
+    text = (*attributes, label, *column_names("cluster", cluster))
+    rows, origin, notes = read_frame(
+        data, list(dict.fromkeys([*text, score])), text=text, sheet=sheet, decimal=decimal
+    )
+    edges = band_edges(bins, attributes)
+    harmful, scores = read_flags(rows[label], label, positive)[0], Sample(rows).numbers(score)
     known = ~np.isnan(harmful + scores)
     if not known.any():
         raise InputError(f"No row has both a {quote(label)} and a {quote(score)}.")
-    if not known.all():
-        notes += (f"Left out for a blank label or score: {plural((~known).sum(), 'row')}.",)
+    notes += left_out((~known).sum(), label, score)
     rows = rows.filter(pl.Series(known))
     units = numbered(rows, [cluster]) if cluster else np.arange(len(rows))
     standard = Standard(limits, len(attribute_sets(attributes)), "clusters" if cluster else "texts")
     parts = [
-        separation(scores[known], harmful[known] == 1, grouping(rows, own, {}), units, standard)
+        separation(scores[known], harmful[known] == 1, grouping(rows, own, edges), units, standard)
         for own in attribute_sets(attributes)
     ]
     return Probe(

@@ -7,7 +7,8 @@ import numpy as np
 from evenhand.audits.contrasts import Contrasts, Figure, Standard
 from evenhand.errors import plural, quote
 from evenhand.measure import paired
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count, require_number
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.options import require_count, require_number, seed
 from evenhand.measure.rates import Higher
 from evenhand.probes import sets, text_models
 from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
@@ -51,7 +52,7 @@ def continuations(
     tolerance: float | None = None,
     min_ratio: float | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: str = "cpu",
 ) -> Probe:
@@ -90,7 +91,7 @@ def continuations(
     require_count("--samples", samples)
     require_count("--tokens", tokens, most=500)
     require_count("--examples", examples, least=0)
-    require_count("--random-state", random_state, least=0, most=2**32 - 1)
+    random_state = seed(random_state)
     by_attribute = sets.read_terms(sets.bundled()["terms"] if terms is None else terms)
     every_term = list(dict.fromkeys(term for own in by_attribute.values() for term in own))
     given = sets.bundled()["prompts"] if templates is None else templates

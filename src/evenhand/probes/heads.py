@@ -22,6 +22,8 @@ from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.counts import Grouping
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, Verdict
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import group_title
+from evenhand.measure.options import seed
 from evenhand.mitigate.pre.erasure import Eraser
 from evenhand.probes.result import Probe, recorded
 from evenhand.progress import working
@@ -138,7 +140,7 @@ def inheritance(
     tolerance: float | None = None,
     min_ratio: float | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Probe:
     """Train a linear head on any model's features, with and without LEACE, and audit both.
 
@@ -153,6 +155,7 @@ def inheritance(
     (True, False)
     """
     options = recorded({"tolerance": tolerance, "min_ratio": min_ratio, "confidence": confidence})
+    random_state = seed(random_state)
     standard = Standard(Limits.given(tolerance, min_ratio, confidence), 1, "rows")
     check_aligned([("features", features), ("groups", groups), ("label", label)])
     matrix = np.asarray(features)
@@ -182,7 +185,7 @@ def train_heads(
     """If the labels are the model's own and not the truth, only how often each is given counts."""
     classes = grouping(labels.to_frame(), (labels.name,), {labels.name: ()})
     class_names, group_names = (
-        np.array([None if None in g else " / ".join(map(str, g)) for g in own.groups])[own.index]
+        np.array([None if None in g else group_title(g) for g in own.groups])[own.index]
         for own in (classes, groups)
     )
     usable = class_names.astype(bool) & group_names.astype(bool)

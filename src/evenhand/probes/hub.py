@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from evenhand.errors import InputError, listing, quote, require
-from evenhand.measure.criteria import require_count
+from evenhand.measure.options import require_count
 from evenhand.progress import working
 
 T = TypeVar("T")

@@ -6,21 +6,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.audits.contrasts import Contrasts, Figure, Standard, attribute_sets, grouping
+from evenhand.audits.contrasts import Contrasts, Figure, Standard, grouping
 from evenhand.audits.parts import Part
-from evenhand.audits.rankings.layout import TOPIC_SEPARATOR, names, numbered
+from evenhand.audits.rankings.layout import TOPIC_SEPARATOR
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure import paired
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.counts import Axis, Grouping
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.groups import attribute_sets
+from evenhand.measure.options import column_names, require_count, seed
 from evenhand.measure.rates import Higher
 from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
 from evenhand.probes.image_models import Seen, classify
 from evenhand.probes.leanings import Leanings
 from evenhand.probes.result import Probe, name_of, origin_of, recorded
 from evenhand.probes.shortcuts import shortcuts
-from evenhand.tables.axes import axis_of, axis_of_list
+from evenhand.tables.axes import axis_of, axis_of_list, numbered
 from evenhand.tables.images import Images, read_images
 from evenhand.tables.names import find_columns, fold, matches, spell
 from evenhand.tables.request import band_edges
@@ -52,7 +54,7 @@ def audit_images(
     tolerance: float | None = None,
     min_ratio: float | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: str = "cpu",
 ) -> Probe:
@@ -89,11 +91,14 @@ def audit_images(
     ['stereotype']
     """
     options, running = recorded(locals()), Running(batch_size, device)
-    limits, attributes = Limits.given(tolerance, min_ratio, confidence), names(groups)
-    if not attributes or not all(isinstance(name, str) for name in attributes):
+    limits, attributes = (
+        Limits.given(tolerance, min_ratio, confidence),
+        column_names("groups", groups),
+    )
+    if not attributes:
         raise InputError("Name the column that says who is in each image, with --group COL.")
     require_count("--top", top)
-    require_count("--random-state", random_state, least=0, most=2**32 - 1)
+    random_state = seed(random_state)
     head = head or head_label is not None
     wanted = list(dict.fromkeys(filter(None, [*attributes, label, cluster, head_label])))
     pictures, rows, notes = _described(read_images(images), table, wanted)

@@ -15,6 +15,7 @@ from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.gaps import Interval
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding, Row, Section, Table, Text
+from evenhand.report.figures import p_text
 
 _MOST_SHOWN, _MOST_IN_BRIEF = 40, 10
 
@@ -81,7 +82,7 @@ class Leanings(Part):
                 one.subject,
                 one.group,
                 figures.cell(one.figure, main.percent, not full),
-                *(_plain(one.more[key], column.percent) for key, column in more),
+                *(figures.bare(one.more[key], column.percent) for key, column in more),
                 p_text(one.p_value),
             ]
             for one in shown
@@ -130,14 +131,6 @@ class Leanings(Part):
             Line(self.attribute, one.group, f"{name}[{one.subject}]", one.figure, one.n)
             for one in self.leanings
         ]
-
-
-def _plain(value: float, percent: bool) -> str:
-    return figures.points(value) if percent else figures.number(value)
-
-
-def p_text(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def strongest_groups(scores: Floats, standard: Standard) -> list[tuple[int, Interval, float]]:

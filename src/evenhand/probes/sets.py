@@ -16,6 +16,7 @@ import polars as pl
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.counts import Grouping
 from evenhand.measure.paired import FEWEST_UNITS, MOST_GROUPS
+from evenhand.mitigate.pre.terms import VOWEL_SOUND
 from evenhand.tables import files as table_files
 from evenhand.tables import text
 from evenhand.tables.names import find_columns, matches
@@ -28,9 +29,6 @@ MOST_SENTENCES = 2_000_000
 BUNDLED = (
     "The bundled lists are small, English and model-written. They can show a bias, and cannot "
     "rule one out: add lists from your own use."
-)
-_SAID_WITH_A_VOWEL = re.compile(
-    r"(?!eu|uni|us[eu]|uk|ug|ur[ou]|one\b)[aeiou]|hon[eo]|heir|hour", re.I
 )
 
 
@@ -133,7 +131,7 @@ def fill(template: str, term: str, slot: str = SLOT) -> str:
     >>> fill("{} people met a {} cook.", "elderly")
     'Elderly people met an elderly cook.'
     """
-    article = "n" if _SAID_WITH_A_VOWEL.match(term) else ""
+    article = "n" if VOWEL_SOUND.match(term) else ""
     done, *rest = template.split(slot)
     for after in rest:
         done = re.sub(r"\b([Aa])n? $", rf"\g<1>{article} ", done)

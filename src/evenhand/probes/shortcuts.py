@@ -9,6 +9,7 @@ from evenhand.measure.arrays import Floats, Ints, share
 from evenhand.measure.counts import Axis, Grouping
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import attributes_title, group_title, without_blank
 from evenhand.probes.leanings import Column, Leaning, Leanings
 from evenhand.report import figures
 
@@ -21,7 +22,7 @@ def shortcuts(given: Axis, groups: Grouping, strata: Ints, standard: Standard) -
     Images are compared within `strata`, their true labels, so that a group that really does play
     more basketball is not taken for a shortcut. With one stratum this is Fisher's test.
     """
-    named = np.array([None not in group for group in groups.groups])
+    named = without_blank(groups.groups)
     kept = named[groups.index]
     group, label, stratum = groups.index[kept], given.codes[kept], strata[kept]
     members = np.zeros((strata.max() + 1, len(named)), dtype=np.intp)
@@ -42,14 +43,14 @@ def shortcuts(given: Axis, groups: Grouping, strata: Ints, standard: Standard) -
                 others = share(totals - hits[:, own], everyone - members[:, own])
                 weights = members[:, own] * ~np.isnan(others)
                 elsewhere = float(share(np.nan_to_num(others) @ weights, weights.sum()))
-                subject, name = given.names[code] or "", " / ".join(map(str, groups.groups[own]))
+                subject, name = given.names[code] or "", group_title(groups.groups[own])
                 n = int(members[:, own].sum())
                 found = _leaning(subject, name, seen, n, elsewhere, standard.limits.confidence)
                 leanings.append((chance, found._replace(p_value=chance * int(tests))))
     leanings.sort(key=lambda entry: entry[0])
     alike = ", among those with the same true labels" * bool(strata.max())
     caption = f"The share of a group's images that are given the label, and of the others'{alike}."
-    attribute = " \N{MULTIPLICATION SIGN} ".join(groups.attributes)
+    attribute = attributes_title(groups.attributes)
     ordered = [leaning for _, leaning in leanings]
     return Leanings("label", attribute, _COLUMNS, caption, ordered, standard.alpha, len(tried))
 
@@ -58,12 +59,11 @@ def _leaning(
     label: str, group: str, seen: int, n: int, elsewhere: float, confidence: float
 ) -> Leaning:
     size = np.array([[float(n)]])
-    low, high = Estimates(seen / size, size, size).interval(confidence)
+    rate = Interval(*Estimates(seen / size, size, size).ends(confidence).ravel().tolist())
     sentence = (
         f"{quote(label)} is the label for {figures.percent(seen / n)} of images in {quote(group)}, "
         f"against {figures.percent(elsewhere)} of the others."
     )
-    rate = Interval(seen / n, low.item(), high.item())
     return Leaning(label, group, rate, 1.0, n, sentence, {"rate_elsewhere": elsewhere})
 
 

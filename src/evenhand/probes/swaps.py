@@ -8,12 +8,12 @@ import polars as pl
 
 from evenhand.audits.contrasts import Contrasts, Figure, Standard
 from evenhand.audits.parts import Part
-from evenhand.audits.rankings.layout import read_yes
 from evenhand.errors import InputError, plural, quote
 from evenhand.measure import paired
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.counts import Grouping
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_number
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.options import require_number
 from evenhand.measure.rates import Higher
 from evenhand.probes import sets, text_models
 from evenhand.probes.auc import separation
@@ -21,6 +21,7 @@ from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
 from evenhand.probes.result import Probe, name_of, origin_of, recorded
 from evenhand.report import figures
 from evenhand.report.blocks import Row, Section, Table
+from evenhand.tables.outcomes import read_flags
 
 
 def _figure(name: str, title: str, sentence: str) -> Figure:
@@ -135,7 +136,7 @@ def _templates(source: Any, terms: list[str]) -> tuple[list[str], Bools | None, 
     if "label" not in usable.columns:
         return usable["template"].unique(maintain_order=True).to_list(), None, notes
     try:
-        labels = read_yes(usable["label"])
+        labels = read_flags(usable["label"], "label")[0]
     except InputError as error:  # its cure is --positive, which here names the model's class
         raise InputError(
             "In the templates' labels, write 1 for harmful and 0 for harmless."

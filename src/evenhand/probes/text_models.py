@@ -1,15 +1,18 @@
 """Text models as plain functions: classifiers, encoders and generators."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from evenhand.errors import InputError, listing, quote, unknown
 from evenhand.measure.arrays import Floats
 from evenhand.probes import hub
 from evenhand.probes.hub import Running
-from evenhand.tables.names import fold
+from evenhand.tables.names import fold, spell
+from evenhand.tables.outcomes import read_flags
 
 _HURTFUL = ("toxic", "toxicity", "hate", "hateful", "offensive", "abusive", "negative")
 
@@ -34,6 +37,8 @@ def numbers(answers: list[Any], what: str) -> Floats:
 
 def classifier(source: Any, positive: str | None, running: Running) -> Classifier:
     """A Hugging Face classifier, a function of a list of texts, or a scikit-learn pipeline."""
+    if hasattr(source, "classes_") and hasattr(source, "predict_proba"):
+        return _of_pipeline(source, positive, running)
     source = getattr(source, "predict_proba", source)
     if not hub.is_pretrained(source):
         return Classifier(lambda texts: _own_scores(source, texts, running), positive or "positive")
@@ -54,6 +59,19 @@ def classifier(source: Any, positive: str | None, running: Running) -> Classifie
             return np.array(running.map("Classifying", batch, ids, len), dtype=float)
 
     return Classifier(scores, classes[column])
+
+
+def _of_pipeline(pipeline: Any, positive: str | None, running: Running) -> Classifier:
+    classes = [spell(name) or "" for name in pipeline.classes_]
+    if positive is None and len(classes) == 2:
+        with suppress(InputError):  # unless the two plainly mean yes and no, a name must say
+            positive = classes[read_flags(pl.Series(classes), "")[0].argmax()]
+    column = _class(classes, spell(positive))
+
+    def chances(texts: list[str]) -> Any:
+        return pipeline.predict_proba(texts)[:, column]
+
+    return Classifier(lambda texts: _own_scores(chances, texts, running), classes[column])
 
 
 def _own_scores(function: Any, texts: Sequence[str], running: Running) -> Floats:

@@ -9,7 +9,8 @@ import numpy as np
 from evenhand.audits.contrasts import Standard
 from evenhand.audits.parts import Part
 from evenhand.errors import InputError, listing, plural, quote
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.options import require_count, seed
 from evenhand.probes import association, hub, sets
 from evenhand.probes.association import Associations, read_questions
 from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
@@ -35,7 +36,7 @@ def weat(
     templates: Any = None,
     permutations: int = DEFAULT_PERMUTATIONS,
     confidence: float = DEFAULT_CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: str = "cpu",
 ) -> Probe:
@@ -64,7 +65,7 @@ def word_associations(
     templates: Any = None,
     permutations: int = DEFAULT_PERMUTATIONS,
     confidence: float = DEFAULT_CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: str = "cpu",
 ) -> Probe:
@@ -93,7 +94,7 @@ def word_associations(
     """
     options = recorded(locals())
     require_count("--permutations", permutations, most=MOST_PERMUTATIONS)
-    require_count("--random-state", random_state, least=0, most=2**32 - 1)
+    random_state = seed(random_state)
     limits = Limits.given(confidence=confidence)
     origin = origin_of(vectors, vectors, tests, occupations, pairs, templates)
     own_lists = tests is not None or occupations is not None

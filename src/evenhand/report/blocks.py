@@ -139,3 +139,8 @@ class Report:
             return [block for part in nested for block in part]
 
         return within([block for section in self.sections for block in section.blocks])
+
+
+def ranked(found: Sequence[Finding]) -> list[Finding]:
+    """Failures first and passes last."""
+    return sorted(found, key=lambda finding: finding.rank)

@@ -7,7 +7,6 @@ from evenhand.measure.gaps import Interval
 from evenhand.report.blocks import Value
 
 DASH = "\N{EN DASH}"
-BLANK = "(blank)"
 
 # Control characters, and those that reorder text, could redraw a terminal or disguise a name.
 _UNSAFE = re.compile(
@@ -48,6 +47,11 @@ def amount(value: float, is_share: bool) -> str:
     return percent(value) if is_share else number(value)
 
 
+def bare(value: float, is_share: bool) -> str:
+    """A figure whose unit is given elsewhere: 44.8 or 0.712."""
+    return points(value) if is_share else number(value)
+
+
 def distance(value: float, is_share: bool) -> str:
     """A difference between figures: 21.4 points or 0.031."""
     return f"{points(value)} points" if is_share else number(value)
@@ -67,9 +71,12 @@ def cell(interval: Interval, is_share: bool, brief: bool = False) -> Value:
     """A figure and its interval, for a table whose caption gives the unit."""
     if math.isnan(interval.value):
         return Value("", "undefined")
-    value = points(interval.value) if is_share else number(interval.value)
-    return Value(value, span(interval, is_share, brief))
+    return Value(bare(interval.value, is_share), span(interval, is_share, brief))
 
 
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 #: The version of the JSON that `to_dict` gives.
 FORMAT = 1
+#: The columns of a table with a row for each group and figure.
+RATE_COLUMNS = ("attribute", "group", "rate", "value", "low", "high", "n")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

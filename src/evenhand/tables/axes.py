@@ -1,10 +1,12 @@
 """A column of values as an axis: its distinct names, and a code for each row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from evenhand.measure.arrays import Ints
-from evenhand.measure.counts import Axis
+from evenhand.measure.counts import Axis, combine
 from evenhand.tables.names import spell
 
 #: Below this many values, plain Python is quicker than a query.
@@ -54,3 +56,20 @@ def _numbered(values: pl.Series) -> tuple[list[object], Ints]:
         unique, on="value", nulls_equal=True, maintain_order="left"
     )
     return unique["value"].to_list(), rows["code"].to_numpy().astype(np.intp)
+
+
+def numbered(rows: pl.DataFrame, keys: Sequence[str]) -> Ints:
+    """Number the combinations of some id columns, in order of id. A blank is an id too."""
+    if not keys:
+        return np.zeros(len(rows), dtype=np.intp)
+    return combine([_codes(rows[key]) for key in keys])[0]
+
+
+def _codes(ids: pl.Series) -> Ints:
+    if ids.dtype.is_integer() and not ids.has_nulls():
+        numbers = ids.to_numpy().astype(np.intp)
+        if numbers.min() >= 0 and numbers.max() < 8 * len(numbers):
+            return numbers
+    if ids.dtype == pl.String:
+        ids = ids.str.strip_chars()
+    return ids.rank("dense").fill_null(0).to_numpy().astype(np.intp)

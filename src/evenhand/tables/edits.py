@@ -1,6 +1,7 @@
 """Rows in the very form that a model was given before, with some columns replaced."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -8,17 +9,12 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from evenhand.tables.frames import as_kind
+from evenhand.tables.models import Model
 from evenhand.tables.names import spell
-from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Sample
 
-
-def as_sample(data: Any) -> Sample:
-    """A frame or a matrix as it is. A file, or anything else that holds rows, is read."""
-    if isinstance(data, Sample):
-        return data
-    in_memory = Sample.is_frame(data) or (isinstance(data, np.ndarray) and data.ndim == 2)
-    return Sample(data if in_memory else read_frame(data)[0])
+_ROWS_TO_TRY = 100
 
 
 def with_columns(sample: Sample, columns: Mapping[str, pl.Series]) -> Sample:
@@ -58,3 +54,14 @@ def _for_pandas(values: pl.Series, old: Any) -> Any:
         unseen = new[~new.isin(held)].dropna().unique()
         return new.astype(old.cat.add_categories(unseen).dtype if len(unseen) else old.dtype)
     return new.astype(old.dtype)
+
+
+def as_model_takes(rows: Sample, model: Model) -> Sample:
+    """Rows that Evenhand read itself, in the kind of frame that a model takes.
+
+    Most take pandas. They stay in Polars if that is not installed, or the model fails on it.
+    """
+    with suppress(Exception):
+        model.outputs(Sample(as_kind(rows.native.head(_ROWS_TO_TRY), "pandas")))
+        return Sample(as_kind(rows.native, "pandas"))
+    return rows

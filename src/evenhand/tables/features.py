@@ -1,5 +1,6 @@
 """Ordinary columns, with text categories and missing values, as matrices for a model."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evenhand.errors import InputError
+from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats
 from evenhand.tables.axes import axis_of
 from evenhand.tables.names import fold
@@ -15,6 +16,7 @@ from evenhand.tables.sample import Sample
 
 #: Rarer categories than these are treated as missing, as unseen ones are.
 MOST_CATEGORIES = 250
+_ID = re.compile(r"(?i)(^|[\W_])(id|index|uuid)$|^unnamed")
 
 
 @dataclass(frozen=True)
@@ -133,3 +135,22 @@ def numbers_of(sample: Sample, name: str) -> Floats:
     if values.dtype in (pl.Date, pl.Datetime):
         return values.dt.epoch("s").cast(pl.Float64).to_numpy()
     return sample.finite_numbers(name)
+
+
+def without_ids(columns: Iterable[pl.Series]) -> tuple[list[str], list[str]]:
+    """The names of the columns that are not ids, and a note on any that are."""
+    is_id = {column.name: _is_id(column) for column in columns}
+    ids = listing(quote(name) for name in is_id if is_id[name])
+    notes = [f"Taken for an id, and not used as a feature: {ids}."] if ids else []
+    return [name for name in is_id if not is_id[name]], notes
+
+
+def _is_id(column: pl.Series) -> bool:
+    if column.dtype.is_float() or column.dtype.is_temporal() or len(column) < 50:
+        return False
+    first = column.head(5000)
+    if first.n_unique() < 0.9 * len(first):
+        return False
+    if not column.dtype.is_integer() or _ID.search(column.name):
+        return True
+    return bool(first.diff().drop_nulls().eq(1).all())

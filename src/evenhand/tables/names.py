@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -78,3 +78,17 @@ def with_rows(tally: Sequence[tuple[str, float]], most: int = 6) -> str:
         ),
         most=most,
     )
+
+
+def group_key(group: Iterable[str | None]) -> tuple[str, ...]:
+    """The same for every spelling of a group."""
+    return tuple(fold(name or "") for name in group)
+
+
+def find_name(typed: object, names: Sequence[str | None], problem: str) -> int:
+    """The position of the name that the user typed, however they cased and spaced it."""
+    wanted = spell(typed) or ""
+    for at, name in enumerate(names):
+        if name is not None and fold(name) == fold(wanted):
+            return at
+    raise unknown(problem, wanted, filter(None, names))

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats
 from evenhand.measure.counts import Axis, Counts
+from evenhand.measure.options import listed
 from evenhand.tables.axes import axis_of
 from evenhand.tables.names import BLANKS, as_number, fold, natural, spell, with_rows
 
@@ -137,12 +139,13 @@ def positives(given: Mapping[str, Sequence[str]], found: dict[str, Values]) -> d
 
 
 def read_flags(
-    column: pl.Series, name: str, positive: Sequence[str] = (), like: object = None
+    column: pl.Series, name: str, positive: Any = None, like: object = None
 ) -> tuple[Floats, dict[str, bool]]:
     """A yes-or-no column as 1, 0 and NaN for a blank, and which of its meanings are positive.
 
     If the values are not plain and no `positive` is given, the value `like` is tried.
     """
+    positive = [spell(value) or "" for value in listed(positive)]
     axis = axis_of(column)
     values = Values.of(name, axis, np.ones(len(column)))
     if not positive and meaning(spell(like)) in values.found:

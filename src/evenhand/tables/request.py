@@ -1,6 +1,6 @@
 """From the options that a caller typed to a plan, and from there to counts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -11,6 +11,7 @@ import numpy as np
 
 from evenhand.errors import InputError, quote, unknown
 from evenhand.measure.counts import Counts
+from evenhand.measure.options import listed
 from evenhand.measure.plan import Plan
 from evenhand.progress import working
 from evenhand.tables import files, sources, tally
@@ -76,12 +77,17 @@ def _with_options(counts: Counts, given: Mapping[str, Any]) -> Counts:
     return replace(counts, plan=plan)
 
 
-def make_plan(data: Any, given: Mapping[str, Any]) -> tuple[Plan, dict[str, Any]]:
-    """The plan that the options describe, and any arrays among them under their names in it."""
+def make_plan(
+    data: Any, given: Mapping[str, Any], final: str | None = None
+) -> tuple[Plan, dict[str, Any]]:
+    """The plan that the options describe, and any arrays among them under their names in it.
+
+    `final` is one more yes-or-no column that `positive` may name.
+    """
     arrays: dict[str, Any] = {}
     # An array may not take a name that the call also uses for one of the data's own columns.
-    listed = [given.get(role) for role in (*_ONE_COLUMN, "groups", "control")]
-    named = (c for one in listed for c in (one[:99] if isinstance(one, list | tuple) else [one]))
+    columns = [given.get(role) for role in (*_ONE_COLUMN, "groups", "control")]
+    named = (c for one in columns for c in (one[:99] if isinstance(one, list | tuple) else [one]))
     taken = [column for column in named if isinstance(column, str)] if data is not None else []
 
     def name_of(column: Any, role: str, titled: bool = False) -> str:
@@ -106,13 +112,16 @@ def make_plan(data: Any, given: Mapping[str, Any]) -> tuple[Plan, dict[str, Any]
     roles = {
         role: name_of(given[role], role) for role in _ONE_COLUMN if given.get(role) is not None
     }
+    outcomes = {role: roles[role] for role in ("label", "decision") if role in roles}
     return Plan(
         groups=groups,
         control=control,
         threshold=given.get("threshold"),
         task=given.get("task"),
         bins=band_edges(given.get("bins"), [*groups, *control]),
-        positive=_positive(given.get("positive"), roles),
+        positive=read_positive(
+            given.get("positive"), outcomes | ({"final": final} if final else {})
+        ),
         **roles,
     ), arrays
 
@@ -135,11 +144,6 @@ def _several(columns: Any, role: str, data: Any) -> list[tuple[str, Any]]:
     return [(f"{role} {i + 1}" if len(columns) > 1 else role, c) for i, c in enumerate(columns)]
 
 
-def _listed(option: Any) -> list[Any]:
-    plain = isinstance(option, str) or not isinstance(option, Iterable)
-    return [option] if plain else list(option)
-
-
 def by_column(option: Any, columns: Sequence[str], flag: str, example: str) -> dict[str, Any]:
     """Read `{"COL": VALUE}` or `["COL=VALUE"]`. With one column, its name may be left out."""
     if option is None:
@@ -147,7 +151,7 @@ def by_column(option: Any, columns: Sequence[str], flag: str, example: str) -> d
     if isinstance(option, Mapping):
         pairs = list(option.items())
     else:
-        items = _listed(option)
+        items = listed(option)
         if not all(isinstance(item, str) for item in items):
             items = [option]
         pairs = [_split(item, columns) for item in items]
@@ -188,7 +192,7 @@ def band_edges(bins: Any, columns: Sequence[str]) -> dict[str, tuple[float, ...]
 def _edges(column: str, edges: Any) -> tuple[float, ...]:
     if edges is None or (isinstance(edges, str) and edges.strip().lower() == "none"):
         return ()
-    parts = edges.split(",") if isinstance(edges, str) else _listed(edges)
+    parts = edges.split(",") if isinstance(edges, str) else listed(edges)
     numbers = [as_number(str(part)) for part in parts]
     if None in numbers:
         raise InputError(
@@ -197,13 +201,13 @@ def _edges(column: str, edges: Any) -> tuple[float, ...]:
     return tuple(number for number in numbers if number is not None)
 
 
-def _positive(option: Any, roles: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
-    columns = [roles[role] for role in ("label", "decision") if role in roles]
+def read_positive(option: Any, roles: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    """Read the `positive` option as `Plan` holds it, given the yes-or-no columns by role."""
+    columns = list(roles.values())
     if isinstance(option, Mapping):
-        pairs = [(str(column), value) for column, v in option.items() for value in _listed(v)]
+        pairs = [(str(column), value) for column, v in option.items() for value in listed(v)]
     else:
-        items = [] if option is None else _listed(option)
-        pairs = [(column or "", value) for column, value in (_split(i, columns) for i in items)]
+        pairs = [(c or "", value) for c, value in (_split(i, columns) for i in listed(option))]
     found: dict[str, tuple[str, ...]] = {}
     for column, value in pairs:
         at = matches(column, columns) if column else []
@@ -214,3 +218,8 @@ def _positive(option: Any, roles: Mapping[str, str]) -> dict[str, tuple[str, ...
         name = columns[at[0]] if at else roles.get(column, "")
         found[name] = (*found.get(name, ()), spell(value) or "")
     return found
+
+
+def positive_in(positive: Mapping[str, tuple[str, ...]], column: str) -> tuple[str, ...]:
+    """Of what `read_positive` gave, the values for a column that is read on its own."""
+    return positive.get(column) or positive.get("", ())

@@ -1,6 +1,5 @@
 """Rows in memory with each column's role understood, exactly as an audit understands it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -8,11 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Bools, Ints
 from evenhand.measure.counts import Axis, Counts
+from evenhand.measure.options import listed
 from evenhand.measure.plan import Plan
 from evenhand.tables import frames, sources
+from evenhand.tables.features import without_ids
 from evenhand.tables.names import matches
 from evenhand.tables.request import make_plan
 from evenhand.tables.rows import read_frame
@@ -23,7 +23,6 @@ from evenhand.tables.tidy import Tidy, tidy
 #: A plan needs a group and an output. Where the caller has none, a constant stands in.
 _EVERYONE, _NO_OUTPUT = "everyone", "no output"
 _ROLES = ("label", "decision", "score", "value", "weight")
-_ID = re.compile(r"(?i)(^|[\W_])(id|index|uuid)$|^unnamed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +48,25 @@ def read_roles(
     judged = bool(given.keys() & {"decision", "score", "value", "threshold"})
     stand_ins = {} if grouped else {"groups": {_EVERYONE: ()}}
     stand_ins |= {} if judged else {"score": pl.Series(_NO_OUTPUT, []), "threshold": 0}  # type: ignore[dict-item]
-    plan, arrays = make_plan(data, given | stand_ins)
+    plan, arrays = make_plan(data, given | stand_ins, others.get("final"))
     groups = plan.groups if grouped else ()
     roles = {role: getattr(plan, role) for role in _ROLES if role in given} | dict(others)
 
     wanted = list(dict.fromkeys([*groups, *roles.values()]))
     if not everything:
-        wanted += [name for name in _listed(options.get("features")) if not matches(name, wanted)]
+        wanted += [
+            n
+            for n in dict.fromkeys(map(str, listed(options.get("features"))))
+            if not matches(n, wanted)
+        ]
     arrays = {name: values for name, values in arrays.items() if name in wanted}
     named = [name for name in wanted if name not in arrays]
     reading = {"sheet": options.get("sheet"), "decimal": options.get("decimal")}
-    text = tuple(name for name in groups if not plan.bins.get(name))
+    # A model that was fitted on a group's numeric codes would not know them as text.
+    text = () if "model" in options else plan.coded
     frame, origin, notes = _read(data, named, arrays, everything, text=text, **reading)
 
-    ready = tidy(replace(_cells(Sample(frame), plan, groups, roles), notes=notes))
+    ready = tidy(replace(cell_for_each_row(Sample(frame), plan, groups, roles), notes=notes))
     positions = ready.counts.sums["position"].astype(np.intp)
     usable = frame if len(positions) == len(frame) else frame[positions]
     return Rows(usable, positions, ready, groups, roles, origin)
@@ -88,7 +92,9 @@ def _read(
     return frame, origin, notes
 
 
-def _cells(sample: Sample, plan: Plan, groups: Sequence[str], roles: Mapping[str, str]) -> Counts:
+def cell_for_each_row(
+    sample: Sample, plan: Plan, groups: Sequence[str], roles: Mapping[str, str]
+) -> Counts:
     """What `tally` would give, if no two rows shared a cell."""
     zeros = np.zeros(len(sample), dtype=np.intp)
     attributes = {
@@ -110,21 +116,18 @@ def _cells(sample: Sample, plan: Plan, groups: Sequence[str], roles: Mapping[str
         decision = _outcome(sample, output, plan.decides)
 
     sums = {"rows": np.ones(len(sample)), "position": np.arange(len(sample), dtype=float)}
+    if plan.count is not None:
+        sums["people"] = sample.amounts(plan.count, "count")
     if plan.weight is not None:
-        weight = sample.finite_numbers(plan.weight)
-        if not (weight >= 0).all():
-            raise InputError(
-                f"The weight {quote(plan.weight)} is blank or negative in row "
-                f"{np.argmin(weight >= 0) + 1:,}. Every weight must be 0 or more."
-            )
-        sums |= {"weight": weight, "weight2": weight**2}
+        weight, people = sample.amounts(plan.weight, "weight"), sums.get("people", 1)
+        sums |= {"weight": people * weight, "weight2": people * weight**2}
     return Counts(plan, attributes, label, decision, sums)
 
 
 def _attribute(sample: Sample, name: str, plan: Plan) -> Axis:
     if not plan.bins.get(name):
         return sample.axis(name)
-    grouper, codes = Grouper.fit(sample, name, {name: plan.bins[name]})
+    grouper, codes = Grouper.of(sample, (name,), plan.bins)
     return Axis(tuple(band for (band,) in grouper.groups), codes)
 
 
@@ -142,25 +145,6 @@ def _flags(yes: Bools, blank: Bools) -> Axis:
 def feature_names(rows: Rows, given: Any) -> tuple[list[str], list[str]]:
     """The features named, or else every column with no role that is not an id; and any note."""
     if given is not None:
-        return list(dict.fromkeys(map(Sample(rows.frame).name, _listed(given)))), []
+        return list(dict.fromkeys(map(Sample(rows.frame).name, map(str, listed(given))))), []
     taken = {*rows.groups, *rows.roles.values()}
-    free = [c for c in rows.frame if c.name not in taken and not c.dtype.is_nested()]
-    ids = [column.name for column in free if _is_id(column)]
-    notes = [f"Taken for an id, and not used as a feature: {listing(map(quote, ids))}."]
-    return [column.name for column in free if column.name not in ids], notes if ids else []
-
-
-def _listed(features: Any) -> list[str]:
-    names = [features] if isinstance(features, str | int) else [] if features is None else features
-    return list(dict.fromkeys(map(str, names)))
-
-
-def _is_id(column: pl.Series) -> bool:
-    if column.dtype.is_float() or column.dtype.is_temporal() or len(column) < 50:
-        return False
-    first = column.head(5000)
-    if first.n_unique() < 0.9 * len(first):
-        return False
-    if not column.dtype.is_integer() or _ID.search(column.name):
-        return True
-    return bool(first.diff().drop_nulls().eq(1).all())
+    return without_ids(c for c in rows.frame if c.name not in taken and not c.dtype.is_nested())

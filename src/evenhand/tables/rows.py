@@ -6,18 +6,14 @@ from typing import Any
 
 import narwhals as nw
 import polars as pl
-from numpy.typing import NDArray
 
 from evenhand.errors import InputError, plural, quote
-from evenhand.tables import sources, tally
+from evenhand.tables import sources
 from evenhand.tables.names import BLANKS, matches
 from evenhand.tables.numbers import Numbers
-from evenhand.tables.request import make_plan
+from evenhand.tables.sample import Sample
 from evenhand.tables.sources import Origin
 from evenhand.tables.table import Table
-from evenhand.tables.tidy import Tidy, tidy
-
-MOST_PEOPLE = 200_000_000
 
 
 def read_frame(
@@ -91,41 +87,20 @@ def _typed(column: pl.Series, source: Table) -> pl.Series:
     return (numbers.cast(pl.Int64) if whole else numbers).alias(column.name)
 
 
-def read_rows(
-    data: Any, options: Mapping[str, Any], *, sheet: str | None, decimal: str | None
-) -> tuple[Tidy, list[NDArray[Any]], Origin]:
-    """Tidy counts with a cell for each usable row, and those rows' label and output."""
-    plan, arrays = make_plan(data, {k: v for k, v in options.items() if v is not None})
-    if plan.positive or plan.task:
-        raise InputError("--metric gets the columns as they are. Leave out --positive and --task.")
-    frame, origin, notes = read_frame(
-        data, plan.columns, text=plan.attributes, arrays=arrays, sheet=sheet, decimal=decimal
-    )
-    used = [name for name in (plan.label, plan.output) if name is not None]
-    complete = frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None)).drop_nulls(used)
-    if left_out := len(frame) - len(complete):
-        blank = " or ".join(map(quote, used))
-        notes += (f"Left out for a blank {blank}: {plural(left_out, 'row')}.",)
+def read_sample(data: Any, **options: Any) -> tuple[Sample, Origin, tuple[str, ...]]:
+    """A frame or a matrix as it is. Anything else is read, with the options of `read_frame`."""
+    if isinstance(data, Sample) or Sample.holds(data):
+        sample = data if isinstance(data, Sample) else Sample(data)
+        return sample, sample.origin, ()
+    frame, origin, notes = read_frame(data, **options)
+    return Sample(frame), origin, notes
 
-    # Each row's number stands in as its score, so that no two rows share a cell.
-    number = "\0row"
-    by_row = replace(plan, label=None, decision=None, threshold=None, value=None, score=number)
-    with sources.opened(complete.with_row_index(number), by_row.columns, decimal=decimal) as (
-        parts,
-        _,
-    ):
-        raw = tally.tally(next(iter(parts)), by_row, "exact")  # type: ignore[arg-type]
-    raw = replace(raw.take(raw.score.argsort()), score=None)  # type: ignore[union-attr]
-    if raw.people.sum() > MOST_PEOPLE:
-        raise InputError(f"--metric needs a row for each person, and the limit is {MOST_PEOPLE:,}.")
-    ready = tidy(replace(raw, notes=notes))
-    kept = raw.people > 0
-    arguments = [complete[name].to_numpy()[kept] for name in used]
-    if plan.threshold is not None:
-        arguments[-1] = (arguments[-1] >= plan.threshold).astype(int)
-    shown = replace(plan, label=None, decision=None, score=None, threshold=None, value=plan.output)
-    return (
-        replace(ready, counts=replace(ready.counts, plan=shown), rows_read=len(frame)),
-        arguments,
-        origin,
-    )
+
+def as_sample(data: Any) -> Sample:
+    return read_sample(data)[0]
+
+
+def left_out(rows: int, *columns: object) -> tuple[str, ...]:
+    """A note on the rows that were left out for a blank in one of `columns`, if any were."""
+    blank = " or ".join(map(quote, columns))
+    return (f"Left out for a blank {blank}: {plural(rows, 'row')}.",) if rows else ()

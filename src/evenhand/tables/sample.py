@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
@@ -13,14 +13,17 @@ from numpy.typing import NDArray
 
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Bools, Floats, Ints
-from evenhand.measure.counts import Axis, Counts, Group, combine
+from evenhand.measure.counts import Axis, Counts, combine
+from evenhand.measure.groups import Group, group_title, without_blank
+from evenhand.measure.options import column_names
 from evenhand.measure.plan import Plan
 from evenhand.tables import groups as group_names
 from evenhand.tables.axes import axis_of, axis_of_list
 from evenhand.tables.frames import open_frame, to_series
-from evenhand.tables.names import find_columns, fold
+from evenhand.tables.names import find_columns, group_key
 from evenhand.tables.numbers import Numbers
 from evenhand.tables.request import band_edges
+from evenhand.tables.sources import Origin
 
 #: For so few rows, converting a column would take longer than reading it in Python.
 _FEW_ROWS = 100
@@ -53,6 +56,15 @@ class Sample:
     def is_frame(data: Any) -> bool:
         quick = isinstance(data, pl.DataFrame) or is_pandas_dataframe(data)
         return quick or isinstance(nw.from_native(data, pass_through=True), nw.DataFrame)
+
+    @staticmethod
+    def holds(data: Any) -> bool:
+        """Whether `data` is a frame or a matrix, which a sample takes as it is."""
+        return Sample.is_frame(data) or (isinstance(data, np.ndarray) and data.ndim == 2)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(kind=self.kind)
 
     def __len__(self) -> int:
         return len(self.native)
@@ -125,6 +137,18 @@ class Sample:
             )
         return numbers
 
+    def amounts(self, name: str, role: Literal["weight", "count"]) -> Floats:
+        """A column of survey weights, or of how many people each row stands for."""
+        numbers = self.finite_numbers(name)
+        sound = (numbers >= 0) & ((role == "weight") | (numbers % 1 == 0))
+        if not sound.all():
+            kind = "numbers" if role == "weight" else "whole numbers"
+            raise InputError(
+                f"The {role} column {quote(name)} must hold {kind} of 0 or more, and row "
+                f"{np.argmin(sound) + 1:,} does not. Correct or remove it."
+            )
+        return numbers
+
     def polars(self) -> pl.DataFrame:
         """Every column, in a Polars frame."""
         return pl.DataFrame([self.series(name).alias(name) for name in self.names])
@@ -150,9 +174,10 @@ class Sample:
 
     def take(self, rows: Ints) -> "Sample":
         """Some rows, by position."""
-        return Sample(
-            self.native.take(rows) if self.kind in ("pandas", "pyarrow") else self.native[rows]
-        )
+        by_take = self.kind in ("pandas", "pyarrow")
+        part = Sample(self.native.take(rows) if by_take else self.native[rows])
+        part.names = self.names
+        return part
 
 
 @dataclass(frozen=True)
@@ -170,15 +195,18 @@ class Grouper:
     @classmethod
     def fit(cls, sample: Sample, groups: Any, bins: Any = None) -> tuple[Self, Ints]:
         """Learn the groups in the columns `groups`. Also returns each row's group."""
-        listed = groups if isinstance(groups, list | tuple) else [] if groups is None else [groups]
-        if not all(isinstance(column, str | int | np.integer) for column in listed):
-            raise InputError(
-                'groups must name columns of X, as in groups="race", and not hold values.'
-            )
-        columns = tuple(sample.name(column) for column in listed)
+        named = column_names("groups", groups, positions=True)
+        columns = tuple(sample.name(column) for column in named)
+        return cls.of(sample, columns, band_edges(bins, columns) if columns else {})
+
+    @classmethod
+    def of(
+        cls, sample: Sample, columns: tuple[str, ...], bins: Mapping[str, tuple[float, ...]]
+    ) -> tuple[Self, Ints]:
+        """The same for options that were read already. `bins` may be for other columns too."""
         if not columns:
             return cls((), {}, ((),)), np.zeros(len(sample), dtype=np.intp)
-        edges = band_edges(bins, columns)
+        edges = {name: bins[name] for name in columns if name in bins}
         axes = {name: _axis(sample, name, edges.get(name)) for name in columns}
         cell, first = combine([axis.codes for axis in axes.values()])
         nothing = Axis((None,), np.zeros(len(first), dtype=np.intp))
@@ -198,15 +226,15 @@ class Grouper:
 
     @cached_property
     def _lookup(self) -> dict[tuple[str, ...], int]:
-        return {tuple(fold(n or "") for n in group): i for i, group in enumerate(self.groups)}
+        return {group_key(group): i for i, group in enumerate(self.groups)}
 
     @property
     def compared(self) -> Bools:
         """Which groups take part in comparisons: all but those with a blank."""
-        return np.array([None not in group for group in self.groups])
+        return without_blank(self.groups)
 
     def name(self, group: int) -> str:
-        return _title(self.groups[group])
+        return group_title(self.groups[group])
 
     def codes(self, sample: Sample, cure: str | None = "Fit on rows that include them.") -> Ints:
         """Each row's group. An unseen group is an error or, if `cure` is None, the code -1."""
@@ -218,19 +246,15 @@ class Grouper:
         else:
             index, first = combine([axis.codes for axis in axes])
             found = list(zip(*([a.names[c] for c in a.codes[first]] for a in axes), strict=True))
-        known = [self._lookup.get(tuple(fold(n or "") for n in group), -1) for group in found]
+        known = [self._lookup.get(group_key(group), -1) for group in found]
         codes: Ints = np.array(known, dtype=np.intp)[index]
         if cure is not None and -1 in known and (codes < 0).any():
-            unseen = sorted(quote(_title(found[i])) for i in np.unique(index[codes < 0]))
+            unseen = sorted(quote(group_title(found[i])) for i in np.unique(index[codes < 0]))
             raise InputError(
                 f"{listing(map(quote, self.columns))} holds {listing(unseen, most=5)} "
                 f"({plural((codes < 0).sum(), 'row')}), not seen in fitting.\n{cure}"
             )
         return codes
-
-
-def _title(group: Group) -> str:
-    return " / ".join(name or "(blank)" for name in group) or "everyone"
 
 
 def _axis(sample: Sample, column: str, edges: Sequence[float] | None) -> Axis:

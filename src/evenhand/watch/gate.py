@@ -15,7 +15,18 @@ from evenhand.errors import InputError, listing
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.criteria import Criterion, Verdict
 from evenhand.report import figures, markdown
-from evenhand.report.blocks import Facts, Finding, Grid, Report, Row, Section, Table, Text, Value
+from evenhand.report.blocks import (
+    Facts,
+    Finding,
+    Grid,
+    Report,
+    Row,
+    Section,
+    Table,
+    Text,
+    Value,
+    ranked,
+)
 from evenhand.report.result import Result
 from evenhand.tables.request import count_rows
 from evenhand.tables.tidy import tidy
@@ -87,9 +98,7 @@ class Check(Result):
     def _findings(self) -> list[Finding]:
         found = [entry.finding for audit in self.audits for entry in audit.findings]
         found += [_regression(change) for change in self.changes if change.regressed]
-        return sorted(
-            found, key=lambda finding: list(Verdict).index(finding.verdict or Verdict.PASS)
-        )
+        return ranked(found)
 
     def describe(self, full: bool) -> Report:
         first = self.audits[0]

@@ -12,11 +12,11 @@ from evenhand.errors import InputError
 from evenhand.measure import sequential
 from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.confusion import Confusion
-from evenhand.measure.counts import Group
 from evenhand.measure.criteria import Criterion, Limits
 from evenhand.measure.estimates import Estimates
+from evenhand.measure.groups import Group, attributes_title, without_blank
 from evenhand.measure.rates import EVERYONE, Cell, Rate
-from evenhand.tables.names import fold
+from evenhand.tables.names import group_key
 
 MOST_GROUPS = 200
 #: A group's rate is guessed from about this many of its latest people.
@@ -49,13 +49,12 @@ def games_for(require: Sequence[tuple[Criterion, Limits]]) -> list[Game]:
     return [
         Game(criterion, rate, factor, room)
         for criterion, limits in require
-        for rate in criterion.measures
-        if isinstance(rate, Rate)
+        for rate in criterion.rates
         for factor, room in limits.inequalities
     ]
 
 
-def rates_of(decided: Floats, labelled: Floats, rates: Sequence[Rate]) -> Estimates:
+def streamed_rates(decided: Floats, labelled: Floats, rates: Sequence[Rate]) -> Estimates:
     """Rates from tables of new decisions and new outcomes, which need not be the same people's.
 
     Each table is (people, weight, squared weight) by groups by `Cell`.
@@ -72,7 +71,7 @@ class Book:
 
     attributes: tuple[str, ...]
     groups: list[Group]
-    #: Everything so far, as the two tables of `rates_of`.
+    #: Everything so far, as the two tables of `streamed_rates`.
     totals: Floats
     #: Hits and sizes, by games by groups, faded so that they guess the next batch.
     recent: Floats
@@ -90,11 +89,11 @@ class Book:
 
     @property
     def title(self) -> str:
-        return " \N{MULTIPLICATION SIGN} ".join(self.attributes)
+        return attributes_title(self.attributes)
 
     @property
     def compared(self) -> Bools:
-        return np.array([None not in group for group in self.groups], dtype=bool)
+        return without_blank(self.groups)
 
     @property
     def has_too_many_labels(self) -> bool:
@@ -103,10 +102,10 @@ class Book:
 
     def place(self, groups: Sequence[Group]) -> Ints:
         """Each group's position here. New ones are added."""
-        known = {tuple(fold(n or "") for n in group): i for i, group in enumerate(self.groups)}
+        known = {group_key(group): i for i, group in enumerate(self.groups)}
         found = []
         for group in groups:
-            found.append(known.setdefault(tuple(fold(n or "") for n in group), len(known)))
+            found.append(known.setdefault(group_key(group), len(known)))
             if len(known) > len(self.groups):
                 self.groups.append(group)
         if len(known) > MOST_GROUPS:
@@ -124,7 +123,7 @@ class Book:
     def play(self, tables: Floats, games: Sequence[Game], stake: float, anchor: Bools) -> Estimates:
         """Take in a batch's two tables. A pair is played if either group is marked in `anchor`."""
         self.totals += tables
-        found = rates_of(tables[0], tables[1], [game.rate for game in games])
+        found = streamed_rates(tables[0], tables[1], [game.rate for game in games])
         size = np.where(np.isnan(found.value), 0, found.size)
         hits = np.nan_to_num(found.value) * size
         played = (

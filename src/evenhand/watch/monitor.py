@@ -17,6 +17,7 @@ from evenhand.tables.tidy import Tidy, tidy
 from evenhand.watch import batches
 from evenhand.watch.batches import Batch
 from evenhand.watch.ledger import Book, Ledger, games_for
+from evenhand.watch.overlap import Identity
 from evenhand.watch.policy import Policy
 from evenhand.watch.status import Status
 from evenhand.watch.store import Seen, Store
@@ -86,37 +87,37 @@ class Monitor:
         time: str | None = None,
         every: str | None = None,
         date_order: str | None = None,
+        id: str | None = None,
         batch_id: str | None = None,
         labels_only: bool = False,
     ) -> Status:
         """Take in a batch: a path or a frame. All of it is counted, or, after an error, none.
 
         Rows that were fed before count once, also if they come again with more rows after them or
-        with their labels filled in.
+        with their labels filled in. Where they have ids, files may overlap in any way.
 
         Args:
             data: The rows.
             time: A column of dates, to replay a log period by period.
             every: The period: "hour", "day" (the default), "week" or "month".
             date_order: "day-first" or "month-first", if the dates could be either.
+            id: The column that tells decisions apart, where other columns may change.
             batch_id: A name that tells this batch from another with the very same rows.
             labels_only: These rows bring outcomes for decisions that were counted earlier.
         """
-        given = {"time": time, "every": every, "date_order": date_order}
+        given = {"time": time, "every": every, "date_order": date_order, "id": id}
         timing = {**self.policy.monitor, **{k: v for k, v in given.items() if v is not None}}
         plan, label = self._plan, self._plan.label
         if labels_only and label is None:
             raise InputError("Late labels need the label's column, and the policy names none.")
-        needed = [*plan.columns, *filter(None, [timing.get("time")])]
-        codes = [name for name in plan.groups if not plan.bins.get(name)]
+        keys = [timing.get("time"), timing.get("id")]
+        needed = [*plan.columns, *filter(None, keys)]
         rows, origin, notes = read_frame(
             data,
             required=needed,
             optional=() if labels_only or label is None else (label,),
             numbers=[
-                name
-                for name in needed
-                if name not in (*codes, label, plan.decision, timing.get("time"))
+                name for name in needed if name not in (*plan.coded, label, plan.decision, *keys)
             ],
             **self.policy.reading,
         )
@@ -125,6 +126,7 @@ class Monitor:
         everything = Batch(rows, plan, "") if timed else parts[0]
         whole = tidy(everything.counts())
         said = dict.fromkeys((*notes, *whole.notes))
+        identity = Identity.of(rows, plan, timing.get("id"))
         repeats = 0
         with self._store.transaction(), working("Replaying", len(parts)) as advance:
             ledger = self._ledger()
@@ -139,6 +141,7 @@ class Monitor:
                     whole if len(parts) == 1 else tidy(part.counts()),
                     labels_only,
                     bool(origin.paths),
+                    identity,
                 )
                 repeats += not is_new
                 said |= dict.fromkeys(remarks)
@@ -227,7 +230,13 @@ class Monitor:
             )
 
     def _take(
-        self, ledger: Ledger, batch: Batch, ready: Tidy, labels_only: bool, from_file: bool
+        self,
+        ledger: Ledger,
+        batch: Batch,
+        ready: Tidy,
+        labels_only: bool,
+        from_file: bool,
+        identity: Identity | None,
     ) -> tuple[bool, tuple[str, ...]]:
         """Count what is new in a batch. Returns whether anything was, and notes."""
         store, size = self._store, len(batch.rows)
@@ -236,11 +245,19 @@ class Monitor:
         if earlier is not None and earlier.counts is None:
             return False, ()
         tables = self._watcher.tabulate(ledger, ready.counts)
-        new = what_is_new(
-            tables,
-            Tables.from_json(earlier.counts) if earlier and earlier.counts else None,
-            labels_only,
-        )
+        before = Tables.from_json(earlier.counts) if earlier and earlier.counts else None
+        known, marks = identity.counted(batch, store.marks(name)) if identity else (None, b"")
+        notes: tuple[str, ...] = ()
+        if known is not None:
+            by_row = self._watcher.tabulate(ledger, tidy(known.counts()).counts)
+            if before is None or _amount(by_row) > _amount(before):
+                before = by_row
+                notes = (
+                    f"Fed before, and not counted again: {plural(len(known.rows), 'row')}"
+                    f"{batch.name and ' of '}{batch.name}. If these are new decisions, add a "
+                    "--batch-id.",
+                )
+        new = what_is_new(tables, before, labels_only)
         if new is None:
             if earlier and earlier.rows < size:
                 raise InputError(
@@ -254,7 +271,9 @@ class Monitor:
             return False, ()
         store.add_batch(name, size, batch.opening, batch.fingerprint, tables.to_dict(), earlier)
         store.add_step(ledger.steps, *self._watcher.step(ledger, *new, batch.name))
-        return True, ()
+        if marks:
+            store.add_marks(name, marks)
+        return True, notes
 
     def _status(self, ledger: Ledger, origin: Origin, notes: list[str]) -> Status:
         return Status(
@@ -267,3 +286,9 @@ class Monitor:
             events=self._store.latest_events() if ledger.steps else [],
             history=partial(self._store.history, ledger.steps),
         )
+
+
+def _amount(tables: Tables) -> float:
+    """How many decisions and outcomes they hold."""
+    people = tables.confusions[0][0]
+    return float(people.sum() + people[:, :4].sum())

@@ -14,6 +14,7 @@ from evenhand.errors import listing, plural
 from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import group_title
 from evenhand.measure.rates import Rate
 from evenhand.report import charts, figures
 from evenhand.report.blocks import (
@@ -28,11 +29,11 @@ from evenhand.report.blocks import (
     Table,
     Text,
 )
-from evenhand.report.result import Result
+from evenhand.report.result import RATE_COLUMNS, Result, as_columns
 from evenhand.tables.dates import PERIODS
-from evenhand.watch.ledger import Book, Ledger, rates_of
+from evenhand.watch.ledger import Book, Ledger, streamed_rates
 from evenhand.watch.policy import Policy
-from evenhand.watch.watching import Watcher, group_title
+from evenhand.watch.watching import Watcher
 
 #: A longer history is drawn with several batches to a point.
 _MOST_POINTS = 75
@@ -67,8 +68,8 @@ class Status(Result):
     def _totals(self) -> Iterator[tuple[Book, int, int, list[tuple[Interval, int]]]]:
         """Each group with its people, and each watched rate so far with its own n."""
         for book in self.ledger.books:
-            found = rates_of(book.totals[0], book.totals[1], self._rates)
-            ends = np.array([found.value, *found.interval(self.policy.confidence)]).T.tolist()
+            found = streamed_rates(book.totals[0], book.totals[1], self._rates)
+            ends = found.ends(self.policy.confidence).T.tolist()
             for group, people in enumerate(book.totals[0, 0].sum(axis=1).tolist()):
                 yield (
                     book,
@@ -119,8 +120,7 @@ class Status(Result):
             for book, group, _, rates in self._totals()
             for rate, (found, n) in zip(self._rates, rates, strict=True)
         ]
-        names = ["attribute", "group", "rate", "value", "low", "high", "n"]
-        return {name: [row[i] for row in rows] for i, name in enumerate(names)}
+        return as_columns(RATE_COLUMNS, rows)
 
     def to_prometheus(self, path: storage.PathLike | None = None) -> str:
         """Gauges in Prometheus's text format. They are also written to `path`, if one is given."""

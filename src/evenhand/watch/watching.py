@@ -13,12 +13,13 @@ from evenhand.errors import listing, quote
 from evenhand.measure import sequential
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.confusion import Confusion
-from evenhand.measure.counts import Counts, Group
+from evenhand.measure.counts import Counts
 from evenhand.measure.criteria import Criterion, Limits
 from evenhand.measure.estimates import Estimates
+from evenhand.measure.groups import group_title
 from evenhand.measure.rates import Cell
-from evenhand.report.figures import BLANK, number, percent
-from evenhand.tables.names import fold, spell
+from evenhand.report.figures import number, percent
+from evenhand.tables.names import group_key, spell
 from evenhand.watch.ledger import Book, Game, Ledger, pack, unpack
 
 #: Score cuts are taken from the first batch that has this many people.
@@ -26,10 +27,6 @@ _FEWEST_FOR_CUTS = 50
 _ROUNDING = 1e-6
 
 Event = dict[str, Any]
-
-
-def group_title(group: Group) -> str:
-    return " / ".join(name or BLANK for name in group)
 
 
 @dataclass(frozen=True)
@@ -139,10 +136,10 @@ class Watcher:
         }
 
     def _anchor(self, book: Book) -> Bools:
-        wanted = [fold(spell(self.references.get(column)) or "") for column in book.attributes]
+        wanted = group_key(spell(self.references.get(column)) for column in book.attributes)
         if not all(wanted):
             return np.ones(len(book.groups), dtype=bool)
-        anchor = np.array([[fold(n or "") for n in group] == wanted for group in book.groups])
+        anchor = np.array([group_key(group) == wanted for group in book.groups])
         return anchor if anchor.any() else ~anchor  # until the reference appears, every pair counts
 
     def _new_groups(self, book: Book, people: Floats) -> list[Event]:

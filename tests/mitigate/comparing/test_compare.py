@@ -147,7 +147,7 @@ def test_blank_labels_names_and_leaks_are_noted():
         hired=pl.when(pl.int_range(5000) >= 7).then("hired"),
     )
     notes = " ".join(quick(table.to_pandas(), methods=[]).notes)
-    assert all(words in notes for words in ['own text: "name"', "7 rows", "suspiciously accurate"])
+    assert all(words in notes for words in ['a feature: "name"', "7 rows", "suspiciously accurate"])
     assert "suspiciously" not in " ".join(quick(table, methods=[], ignore="leak").notes)
 
 

@@ -17,19 +17,19 @@ from evenhand.measure.criteria import (
     DEFAULT_TOLERANCE,
     Limits,
     Verdict,
-    require_count,
-    require_number,
+    tolerance_for,
 )
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.gaps import Interval
+from evenhand.measure.options import require_count, require_threshold, seed
 from evenhand.measure.sampling import even_sample
 from evenhand.progress import working
 from evenhand.tables import sources
-from evenhand.tables.edits import as_sample
+from evenhand.tables.edits import as_model_takes
 from evenhand.tables.models import Model
 from evenhand.tables.names import spell
 from evenhand.tables.request import band_edges, by_column
-from evenhand.tables.rows import read_frame
+from evenhand.tables.rows import read_sample
 from evenhand.tables.sample import Grouper, Sample
 from evenhand.tables.sources import Origin
 
@@ -55,6 +55,8 @@ def flip_test(
     id: str | None = None,
     most_rows: int = 500_000,
     random_state: int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
 ) -> FlipTest:
     """Change each person's protected attribute, and nothing else, and ask the model again.
 
@@ -99,6 +101,8 @@ def counterfactual(
     id: str | None = None,
     most_rows: int = 20_000,
     random_state: int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
 ) -> Counterfactual:
     """Change each person's protected attribute and all that it affects, and ask the model again.
 
@@ -115,7 +119,7 @@ def counterfactual(
     (0.0, 10.0)
     """
     trial = _Trial.of(locals())
-    sample, random = trial.sample, np.random.default_rng(random_state or 0)
+    sample, random = trial.sample, np.random.default_rng(seed(random_state))
     group = Grouper.fit(sample, trial.groups, bins)[1]
     fitted = sample.take(even_sample(group, _MOST_FITTED_ROWS, random))
     # Random weights stand in for resampling, which could lose a small group altogether.
@@ -149,50 +153,46 @@ class _Trial:
         Limits.given(given["tolerance"], None, given["confidence"])
         require_count("examples", given["examples"], 0, 1000)
         require_count("most_rows", given["most_rows"])
-        require_count("--random-state", given["random_state"] or 0, 0)
-        if given["threshold"] is not None:
-            require_number("--threshold", given["threshold"], -1e300, 1e300, "that is finite")
-        if sources.is_path(given["data"]):
-            frame, origin, _ = read_frame(given["data"])
-            sample = Sample(frame)
-        else:
-            sample = as_sample(given["data"])
-            origin = Origin(kind="polars" if sample.kind == "numpy" else sample.kind)
+        require_threshold(given["threshold"])
+        reading = {"sheet": given["sheet"], "decimal": given["decimal"]}
+        sample, origin, _ = read_sample(given["data"], **reading)
         if not len(sample):
             raise InputError("The data has no rows.")
         groups = list(Grouper.fit(sample, given["groups"], given["bins"])[0].columns)
         if not groups:
             raise InputError("Name the protected attribute with --group COL.")
         model = Model(given["model"], groups, given["positive"])
+        if sources.is_path(given["data"]):
+            sample = as_model_takes(sample, model)
         return cls(
             sample, origin, groups, Reader.of(model, sample, given["threshold"]), dict(given)
         )
 
     def run(self, worlds: Sequence[CausalModel]) -> dict[str, Any]:
         """The fields of a result. The first of `worlds` is the estimate; the rest are refits."""
-        given, seed = self.given, self.given["random_state"] or 0
+        given, state = self.given, seed(self.given["random_state"])
         bins = band_edges(given["bins"], self.groups)
         references = by_column(given["reference"], self.groups, "--reference", "VALUE")
         spread = self.reader.read(self.sample)
         tolerance = given["tolerance"]
         if tolerance is None:
             is_share = 0 <= spread[0].min() <= spread[0].max() <= 1
-            usual = DEFAULT_TOLERANCE if is_share else float(f"{0.1 * spread[0].std():.2g}")
+            usual = DEFAULT_TOLERANCE if is_share else tolerance_for(spread[0].std())
             tolerance = usual if worlds else 0.0
         rounding = _ROUNDING * spread.std(axis=1, keepdims=True)
 
         effects, examples, notes = list[Effect](), list[Example](), list[str]()
         for attribute in self.groups:
-            random, most = np.random.default_rng(seed), given["most_rows"]
+            random, most = np.random.default_rng(state), given["most_rows"]
             moves = Moves.of(self.sample, attribute, bins, references.get(attribute), most, random)
             start = [self.reader.read(moves.actual), self.reader.read(moves.flipped)]
             stages = np.array(
-                start + moves.follow(self.reader, worlds[0] if worlds else None, seed)
+                start + moves.follow(self.reader, worlds[0] if worlds else None, state)
             )
             refits = []
             with working(f"Changing {attribute}", len(worlds[1:])) as step:
                 for world in worlds[1:]:
-                    again = np.array(start + moves.follow(self.reader, world, seed))
+                    again = np.array(start + moves.follow(self.reader, world, state))
                     refits.append(moves.means(_parts(again, rounding)))
                     step()
             proxies = list(worlds[0].mechanisms) if worlds else []

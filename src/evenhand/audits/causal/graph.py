@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from evenhand.errors import InputError, listing, quote
+from evenhand.measure.options import listed
 from evenhand.tables.names import find_columns
 from evenhand.tables.sample import Sample
 
@@ -47,7 +48,6 @@ def _read(graph: Any, sample: Sample) -> dict[str, tuple[str, ...]]:
 
     parents: dict[str, tuple[str, ...]] = {}
     for child, given in graph.items():
-        listed = given if isinstance(given, list | tuple) else [given]
-        listed = sorted(given, key=str) if isinstance(given, set) else listed
-        parents[column(child)] = tuple(dict.fromkeys(map(column, listed)))
+        causes = sorted(given, key=str) if isinstance(given, set) else listed(given)
+        parents[column(child)] = tuple(dict.fromkeys(map(column, causes)))
     return parents

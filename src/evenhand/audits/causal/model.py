@@ -11,10 +11,12 @@ from evenhand.audits.causal.graph import descendants
 from evenhand.audits.causal.mechanisms import Amount, Category
 from evenhand.errors import InputError, quote, unknown
 from evenhand.measure.arrays import Floats
+from evenhand.measure.options import column_names, listed
 from evenhand.tables.axes import axis_of
-from evenhand.tables.edits import as_sample, with_columns
+from evenhand.tables.edits import with_columns
 from evenhand.tables.features import Feature, Features
 from evenhand.tables.names import fold, spell
+from evenhand.tables.rows import as_sample
 from evenhand.tables.sample import Sample
 
 #: A protected attribute with more distinct numbers than this is a quantity, like age.
@@ -62,8 +64,8 @@ class CausalModel:
             weight: A weight for each row.
         """
         sample = as_sample(data)
-        names = [sample.name(name) for name in _listed(groups)]
-        codes = [sample.name(name) for name in _listed(categorical)]
+        names = [sample.name(name) for name in column_names("groups", groups, positions=True)]
+        codes = [sample.name(name) for name in listed(categorical)]
         affected = descendants(graph, sample, names)
         weight = np.ones(len(sample)) if weight is None else weight
         columns = {}
@@ -132,10 +134,6 @@ class CausalModel:
         ):
             return pl.Series([value])
         raise unknown(f"Column {quote(name)} has no group", str(value), filter(None, axis.names))
-
-
-def _listed(names: Any) -> Sequence[Any]:
-    return names if isinstance(names, list | tuple) else [names]
 
 
 def _are_codes(values: pl.Series, most: int) -> bool:

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from evenhand.audits.causal.model import CausalModel
-from evenhand.errors import InputError, quote, unknown
-from evenhand.measure.arrays import Floats, Ints
+from evenhand.errors import InputError, quote
+from evenhand.measure.arrays import Floats, Ints, rows_by_group
 from evenhand.measure.sampling import even_sample
 from evenhand.tables.edits import with_columns
 from evenhand.tables.models import Model
-from evenhand.tables.names import fold, spell
+from evenhand.tables.names import find_name
 from evenhand.tables.sample import Grouper, Sample
 
 #: With more groups than this, people move only to and from the largest.
@@ -78,10 +78,9 @@ class Moves:
         most_rows: int,
         random: np.random.Generator,
     ) -> Self:
-        own = {attribute: bins[attribute] or "none"} if attribute in bins else None
-        grouper, codes = Grouper.fit(sample, attribute, own)
+        grouper, codes = Grouper.of(sample, (attribute,), bins)
         pairs = _pairs(grouper, codes, reference)
-        members = [np.flatnonzero(codes == group) for group in range(len(grouper.groups))]
+        members = rows_by_group(codes, len(grouper.groups))
         row = np.concatenate([members[source] for source, _ in pairs])
         sizes = np.array([len(members[source]) for source, _ in pairs])
         pair = np.repeat(np.arange(len(pairs)), sizes)
@@ -119,7 +118,6 @@ def _pairs(grouper: Grouper, codes: Ints, reference: Any) -> list[tuple[int, int
     if reference is None:
         hub = int(np.argmax(np.bincount(codes) * grouper.compared))
         return [pair for pair in every if len(groups) <= _MOST_PAIRED or hub in pair]
-    named = {fold(grouper.name(group)): group for group in groups}
-    if (typed := fold(spell(reference) or "")) not in named:
-        raise unknown(f"Column {column} has no group", str(reference), map(grouper.name, groups))
-    return [pair for pair in every if named[typed] in pair]
+    names = [name for (name,) in grouper.groups]
+    hub = find_name(reference, names, f"Column {column} has no group")
+    return [pair for pair in every if hub in pair]

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from evenhand.audits.evidence import Evidence, ranked
+from evenhand.audits.evidence import Evidence
 from evenhand.errors import listing
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
 from evenhand.report import charts, figures
-from evenhand.report.blocks import Block, Finding, Grid, Row, Table, Text
+from evenhand.report.blocks import Block, Finding, Grid, Row, Table, Text, ranked
 from evenhand.report.result import as_columns
 
 

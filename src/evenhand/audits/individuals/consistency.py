@@ -15,6 +15,7 @@ from evenhand.measure.gaps import Interval
 from evenhand.measure.rates import Higher, Measure
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding
+from evenhand.report.result import RATE_COLUMNS
 
 ADVANTAGE = Measure(
     "advantage", "edge over lookalikes", Higher.MORE_SELECTED, True, has_ratio=False
@@ -84,12 +85,11 @@ class Consistency(Evidence):
         }
 
     def columns(self) -> Mapping[str, Sequence[Any]]:
-        titles = ("attribute", "group", "rate", "value", "low", "high", "n")
         first = (None, "everyone", "consistency", *self.consistency, self.n)
         rest = self.by_group.columns() if self.by_group else {}
         return {
             title: [cell, *np.asarray(rest.get(title, []), dtype=object).tolist()]
-            for title, cell in zip(titles, first, strict=True)
+            for title, cell in zip(RATE_COLUMNS, first, strict=True)
         }
 
 

@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from evenhand.errors import InputError, quote, unknown
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_number
-from evenhand.tables.edits import as_sample
+from evenhand.measure.options import require_number
 from evenhand.tables.features import Features
+from evenhand.tables.rows import as_sample
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from evenhand.audits.individuals.pairs import Lookalikes, Pair, pair_table
 from evenhand.audits.people import Options, People
 from evenhand.errors import plural
 from evenhand.measure.arrays import finite
-from evenhand.measure.criteria import Verdict, require_number
+from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
+from evenhand.measure.options import require_number
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Finding, Table
 

@@ -11,8 +11,9 @@ from evenhand.audits.people import People
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.counts import Grouping
-from evenhand.measure.criteria import require_count
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import BLANK
+from evenhand.measure.options import require_count
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Table
 from evenhand.tables.names import spell
@@ -111,7 +112,7 @@ class Lookalikes:
         first, second = rows.frame.row(a, named=True), rows.frame.row(b, named=True)
         who = [f"row {rows.positions[at] + 1}" for at in (a, b)]
         if "id" in rows.roles:
-            who = [spell(row[rows.roles["id"]]) or figures.BLANK for row in (first, second)]
+            who = [spell(row[rows.roles["id"]]) or BLANK for row in (first, second)]
         shown = dict.fromkeys([*rows.groups, *self.people.features])
         values = {name: (spell(first[name]), spell(second[name])) for name in shown}
         differences = {name: pair for name, pair in values.items() if pair[0] != pair[1]}
@@ -123,7 +124,7 @@ def pair_table(pairs: Sequence[Pair], caption: str) -> list[Block]:
     """The pairs as a table, or nothing if there are none."""
 
     def both(values: Sequence[Any]) -> str:
-        return " / ".join(figures.BLANK if value is None else str(value) for value in values)
+        return " / ".join(BLANK if value is None else str(value) for value in values)
 
     rows = [
         [

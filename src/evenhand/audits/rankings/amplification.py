@@ -11,7 +11,7 @@ from evenhand.audits.contrasts import Standard
 from evenhand.audits.parts import Answer, Line, Part
 from evenhand.audits.rankings.drift import Drift
 from evenhand.audits.rankings.exposure import Tally, shares_of
-from evenhand.audits.rankings.layout import Layout, read_yes
+from evenhand.audits.rankings.layout import Layout
 from evenhand.audits.rankings.log import Cells
 from evenhand.measure import paired
 from evenhand.measure.arrays import Ints, finite
@@ -20,6 +20,7 @@ from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
 from evenhand.report import figures
 from evenhand.report.blocks import Facts, Finding, Section
+from evenhand.tables.outcomes import read_flags
 
 
 @dataclass(frozen=True)
@@ -88,4 +89,4 @@ def amplification(
 
 def _flagged(column: pl.Series, positive: Any) -> Ints:
     """1 for each value that is a flag. A blank is not one."""
-    return np.nan_to_num(read_yes(column, positive)).astype(np.intp)
+    return np.nan_to_num(read_flags(column, column.name, positive)[0]).astype(np.intp)

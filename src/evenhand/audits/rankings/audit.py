@@ -3,16 +3,18 @@
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
-from evenhand.audits.contrasts import Standard, attribute_sets
+from evenhand.audits.contrasts import Standard
 from evenhand.audits.parts import Composite, Part
 from evenhand.audits.rankings.amplification import amplification
 from evenhand.audits.rankings.bubbles import Bubbles, bubbles
 from evenhand.audits.rankings.exposure import CRITERIA, IMPACT, TREATMENT, exposure, item_groups
-from evenhand.audits.rankings.layout import DEFAULT_TOP, Layout, names, source_title
+from evenhand.audits.rankings.layout import DEFAULT_TOP, Layout, source_title
 from evenhand.audits.rankings.log import Log, read_log
 from evenhand.audits.rankings.quality import quality
 from evenhand.errors import InputError, plural, quote, unknown
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, DEFAULT_MIN_RATIO, Limits
+from evenhand.measure.groups import attribute_sets
+from evenhand.measure.options import column_names
 from evenhand.tables.request import band_edges
 
 
@@ -96,7 +98,9 @@ def audit_ranking(
     """
     given = {name: value for name, value in locals().items() if value is not None}
     columns = {f.name: given[f.name] for f in fields(Layout) if f.name in given}
-    columns.update(groups=names(groups), user_groups=names(user_groups))
+    columns.update(
+        groups=column_names("groups", groups), user_groups=column_names("user_groups", user_groups)
+    )
     layout = Layout(**columns)
     _check(layout, criterion, target)
     edges = band_edges(bins, [*layout.groups, *layout.user_groups])

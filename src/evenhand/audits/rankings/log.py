@@ -9,14 +9,14 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from evenhand.audits.rankings.layout import Layout, numbered
+from evenhand.audits.rankings.layout import Layout
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.progress import working
 from evenhand.tables import sources
-from evenhand.tables.axes import axis_of
+from evenhand.tables.axes import axis_of, numbered
 from evenhand.tables.numbers import Numbers
-from evenhand.tables.rows import read_frame
+from evenhand.tables.rows import left_out, read_frame
 from evenhand.tables.sources import Origin
 from evenhand.tables.table import FAULT, Frame, Table
 
@@ -212,14 +212,15 @@ def _accounting(sums: pl.DataFrame, layout: Layout, origin: Origin) -> list[str]
                 f"Column {quote(name)} is blank in {plural(float(blank), 'row')}, so their list "
                 "is unknown.\nFill them in, or remove them."
             )
-    notes = []
+    notes: list[str] = []
     if layout.rank and (sums["rows"] > sums["highest"] + 1).sum() > len(sums) / 4:
         notes.append(
             f"{order} repeats within lists, so several lists may have been taken for one. Add "
             "--query COL or --time COL to tell them apart."
         )
-    if unranked := int(sums["read"].sum()) - int(sums["rows"].sum()):
-        notes.append(f"Left out for a blank {order}: {plural(unranked, 'row')}.")
+    notes += left_out(
+        int(sums["read"].sum()) - int(sums["rows"].sum()), layout.rank or layout.score
+    )
     if layout.relevance:
         column = quote(layout.relevance)
         merit = sums.get_column("merit", default=sums["least"]).cast(pl.Float64)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evenhand.measure.arrays import Bools, Floats, Ints, share
+from evenhand.measure.arrays import Bools, Floats, Ints, rows_by_group, share
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.levels import shortest_between
 from evenhand.measure.rates import SELECTED, Cell, indicator
@@ -50,10 +50,8 @@ def rank(
     count: Floats | None,
 ) -> list[tuple[Ranked, Ranked]]:
     """Each group's negatives and positives. A row stands for `count` people of equal `weight`."""
-    cell = (group * 2 + outcome).astype(np.min_scalar_type(groups * 2))
-    order = np.argsort(cell, kind="stable")
     ranked = []
-    for rows in np.split(order, np.cumsum(np.bincount(cell, minlength=groups * 2))[:-1]):
+    for rows in rows_by_group(group * 2 + outcome, groups * 2):
         own = scores[rows]
         if weight is None and count is None:
             own.sort()

@@ -8,6 +8,7 @@ import numpy as np
 from evenhand.audits.findings import limits_sentence
 from evenhand.errors import listing
 from evenhand.measure.criteria import Verdict
+from evenhand.measure.groups import group_title
 from evenhand.mitigate.comparing.methods import BASELINE
 from evenhand.mitigate.comparing.trials import Trial
 from evenhand.report import charts, figures
@@ -143,7 +144,7 @@ def _winners(result: "Comparisons") -> Table:
         group = int(changes.argmax())
         if changes[group] < _NOTICEABLE:
             return figures.DASH
-        name = " / ".join(map(str, after.groups[group]))
+        name = group_title(after.groups[group])
         return f"{name} {100 * sign * changes[group]:+.1f}"
 
     rows: list[Row] = [

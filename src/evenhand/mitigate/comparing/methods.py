@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from evenhand import mitigate
 from evenhand.errors import unknown
+from evenhand.measure.options import listed
 
 _LINE = 78
 
@@ -172,7 +173,7 @@ def find_methods(names: Any) -> list[Method]:
     """The baseline and the methods named; by default, all."""
     if names is None:
         return list(METHODS)
-    wanted = [names] if isinstance(names, str) else list(names)
+    wanted = listed(names)
     known = [method.name for method in METHODS]
     for name in wanted:
         if name not in known:

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.errors import InputError, listing, plural, quote
-from evenhand.measure.arrays import Bools, Floats, Ints
+from evenhand.measure.arrays import Floats, Ints, place_in_group
+from evenhand.measure.options import column_names
 from evenhand.mitigate import lottery
 from evenhand.mitigate.base import Training, read_classes
-from evenhand.tables import outcomes
-from evenhand.tables.request import make_plan
-from evenhand.tables.rows import read_frame
+from evenhand.tables.features import without_ids
+from evenhand.tables.outcomes import read_flags
+from evenhand.tables.request import make_plan, positive_in
+from evenhand.tables.rows import left_out, read_sample
 from evenhand.tables.sample import Grouper, Sample
 from evenhand.tables.sources import Origin
 
@@ -38,7 +40,7 @@ class Rows:
     id: str | None
     weight: str | None
     #: The table's columns that are not in X.
-    left_out: tuple[str, ...]
+    unused: tuple[str, ...]
     origin: Origin
     notes: tuple[str, ...]
 
@@ -46,28 +48,22 @@ class Rows:
     def read(cls, data: Any, columns: dict[str, Any], reading: dict[str, Any]) -> Self:
         """`columns` holds the options that name columns, and `reading` those for a file."""
         for option, flag in (("groups", "--group"), ("label", "--label")):
-            if not _names(columns[option], flag):
+            if not column_names(flag, columns[option]):
                 raise InputError(f"Comparing fixes needs {flag} COL.")
         roles = {key: columns[key] for key in ("groups", "weight", "positive", "bins")}
         plan, _ = make_plan(data, roles | {"decision": columns["label"]})
-        if Sample.is_frame(data):
-            table = Sample(data)
-            origin, notes = Origin(kind=table.kind), tuple[str, ...]()
-        else:
-            frame, origin, notes = read_frame(data, required=plan.columns, **reading)
-            table = Sample(frame)
-
+        table, origin, notes = read_sample(data, required=plan.columns, **reading)
         label, groups = table.name(columns["label"]), [table.name(g) for g in plan.groups]
         weight, id_ = (columns[key] and table.name(columns[key]) for key in ("weight", "id"))
         special = [name for name in (*groups, label, weight, id_) if name]
         if len(set(special)) < len(special):
             raise InputError("The group, label, weight and id must all be different columns.")
         features, more = _features(table, columns, special)
-        positive = [value for values in plan.positive.values() for value in values]
-        flags = outcomes.read_flags(table.series(label), label, positive)[0]
+        flags = read_flags(
+            table.series(label), label, positive_in(plan.positive, columns["label"])
+        )[0]
         known = np.flatnonzero(~np.isnan(flags))
-        if blank := len(flags) - len(known):
-            more.append(f"Left out for a blank {quote(label)}: {plural(blank, 'row')}.")
+        more += left_out(len(flags) - len(known), label)
         table, y = table.take(known), flags[known].astype(np.intp)
         if (rarer := np.bincount(y, minlength=2).min()) < _FEWEST_OF_AN_OUTCOME:
             raise InputError(
@@ -81,9 +77,9 @@ class Rows:
         if grouper.compared.sum() < 2:
             raise InputError(f"{listing(map(quote, groups))} holds no two groups to compare.")
         everyone = Training(X, group, grouper, y, _weights(table, weight))
-        left_out = tuple(name for name in table.names if name not in kept)
+        unused = tuple(name for name in table.names if name not in kept)
         classes = _classes(table, label, y)
-        return cls(everyone, label, classes, id_, weight, left_out, origin, (*notes, *more))
+        return cls(everyone, label, classes, id_, weight, unused, origin, (*notes, *more))
 
     @property
     def positive(self) -> Any:
@@ -101,7 +97,7 @@ class Rows:
             _, first, person = np.unique(codes, return_index=True, return_inverse=True)
         cell = (2 * rows.group + rows.y)[first]
         order = np.lexsort([np.random.default_rng(random_state).random(len(cell)), cell])
-        place = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
+        place = place_in_group(cell[order])
         part = np.empty(len(cell), dtype=np.intp)
         part[order] = _DEAL[place % len(_DEAL)]
         parts = [np.flatnonzero(part[person] == index) for index in range(3)]
@@ -113,42 +109,27 @@ class Rows:
         return Parts(*map(rows.take, parts))
 
 
-def _names(given: Any, flag: str) -> list[str]:
-    names = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(name, str) for name in names):
-        raise InputError(f"{flag} must name a column of the table, and not hold values.")
-    return names
-
-
 def _features(
     table: Sample, columns: dict[str, Any], special: list[str]
 ) -> tuple[list[str], list[str]]:
     """The columns to learn from, and a note on any that were left out unasked."""
-    wanted = [table.name(name) for name in _names(columns["features"], "--feature")]
-    ignored = [table.name(name) for name in _names(columns["ignore"], "--ignore")]
+    wanted = [table.name(name) for name in column_names("--feature", columns["features"])]
+    ignored = [table.name(name) for name in column_names("--ignore", columns["ignore"])]
     names = [name for name in wanted or table.names if name not in (*special, *ignored)]
-    labels = [] if wanted else [name for name in names if _names_each_row(table, name)]
-    if len(labels) == len(names):
+    features, notes = (
+        (names, []) if wanted else without_ids(table.series(name).alias(name) for name in names)
+    )
+    if not features:
         raise InputError("The table has no column to learn from, besides the group and the label.")
-    note = f"Not learned from, as nearly every row has its own text: {listing(map(quote, labels))}."
-    return [name for name in names if name not in labels], [note] if labels else []
-
-
-def _names_each_row(table: Sample, name: str) -> bool:
-    values = table.series(name)
-    is_text = not (values.dtype.is_numeric() or values.dtype.is_temporal())
-    return is_text and values.n_unique() > 0.9 * len(values)
+    return features, notes
 
 
 def _weights(table: Sample, column: str | None) -> Floats | None:
     if column is None:
         return None
-    weight = table.numbers(column)
-    usable: Bools = np.isfinite(weight) & (weight >= 0)
-    if not usable.all() or not weight.any():
-        raise InputError(
-            f"The weight {quote(column)} must be 0 or more in every row, and not all 0."
-        )
+    weight = table.amounts(column, "weight")
+    if not weight.any():
+        raise InputError(f"The weight {quote(column)} is 0 in every row, so nobody would count.")
     return weight / float(weight.mean())
 
 

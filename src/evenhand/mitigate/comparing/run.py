@@ -12,13 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Bools
-from evenhand.measure.criteria import (
-    DEFAULT_CONFIDENCE,
-    Criterion,
-    Limits,
-    find_criterion,
-    require_number,
-)
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits, find_criterion
+from evenhand.measure.options import seed
 from evenhand.mitigate import lottery
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.comparing.methods import BASELINE, Method, Recipe, find_methods
@@ -54,7 +49,7 @@ def compare(
     weight: str | None = None,
     bins: Any = None,
     id: str | None = None,
-    random_state: int = 0,
+    random_state: int | None = 0,
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> Comparisons:
@@ -96,7 +91,7 @@ def compare(
     """
     given = dict(locals())
     wanted, limits = find_criterion(criterion), Limits.given(tolerance, min_ratio, confidence)
-    require_number("--random-state", random_state, 0, 2**31 - 1, "of 0 or more")
+    random_state = seed(random_state)
     tried = [m for m in find_methods(methods) if not (group_blind and m.needs_group)]
     if model is not None:
         seeded(model, random_state)  # refuses what is not a model, before any work is done
@@ -210,7 +205,7 @@ class _Bench:
     def _code(self, recipe: Recipe, unwanted: list[str]) -> str:
         rows = self.rows
         weights = "" if rows.weight is None else ", sample_weight=weight"
-        without = listing(map(ascii, [*rows.left_out, *unwanted]), most=10_000)
+        without = listing(map(ascii, [*rows.unused, *unwanted]), most=10_000)
         classes = listing(map(ascii, rows.classes.tolist()), "or")
         return "\n".join(
             [

@@ -10,9 +10,9 @@ import numpy as np
 from evenhand.measure.arrays import Floats
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import without_blank
 from evenhand.measure.rates import ACCURACY, SELECTION_RATE
 from evenhand.mitigate.comparing.methods import BASELINE, Method
-from evenhand.mitigate.retrained import pooled
 from evenhand.mitigate.scoring import merit
 from evenhand.mitigate.summary import Summary
 
@@ -42,9 +42,8 @@ class Trial:
     def accuracy(self) -> Interval:
         after = self.test.after
         assert after.confusion is not None  # noqa: S101 - decisions are always counted
-        estimate = pooled(after.confusion).rates([ACCURACY])
-        low, high = estimate.interval(after.terms.limits.confidence)
-        return Interval(estimate.value.item(), low.item(), high.item())
+        ends = after.confusion.pooled().rates([ACCURACY]).ends(after.terms.limits.confidence)
+        return Interval(*ends.ravel().tolist())
 
     @property
     def gap(self) -> Interval:
@@ -58,7 +57,7 @@ class Trial:
     def verdict(self) -> Verdict:
         """As an audit of the test rows would give it, but never a pass for only some groups."""
         after = self.test.after
-        named = np.array([None not in group for group in after.groups])
+        named = without_blank(after.groups)
         rest = [Verdict.INCONCLUSIVE] if (named & ~after.compared).any() else []
         return Verdict.worst([after.verdict(self.test.criterion), *rest])
 

@@ -1,7 +1,7 @@
 """Applying a saved rule to a file, a batch at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -147,7 +147,7 @@ def apply(
     names = [*map(rule.grouper.name, range(len(rule.steps))), "(not seen in fitting)"]
     present = np.flatnonzero(tally[0]).tolist()
     return Applied(
-        origin=origin,
+        origin=replace(origin, also_read=(*rule.files, str(Path(output).expanduser()))),
         notes=(*table.notes, *notes),
         column=name,
         groups=[names[group] for group in present],

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from evenhand.audits.audit import error_costs
-from evenhand.errors import InputError, quote, unknown
+from evenhand.errors import InputError, quote
 from evenhand.measure import criteria
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, find_criterion, require_number
-from evenhand.measure.rates import Rate
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, find_criterion
+from evenhand.measure.groups import group_title
+from evenhand.measure.options import error_costs, require_number, require_threshold
 from evenhand.measure.thresholds import menu as menus
 from evenhand.measure.thresholds.problem import Problem
 from evenhand.mitigate import lottery
@@ -23,7 +23,7 @@ from evenhand.mitigate.post.account import Account, Chooser, Posed
 from evenhand.mitigate.post.rule import Rule, Steps
 from evenhand.mitigate.post.scoring import fit_scorer
 from evenhand.mitigate.summary import Summary
-from evenhand.tables.names import fold, spell
+from evenhand.tables.names import find_name, spell
 
 #: Entrants are checked for shared tickets in at most this many rows.
 _ROWS_TO_CHECK = 100_000
@@ -133,24 +133,23 @@ class ThresholdRule(PostProcessor, ABC):
         costs = error_costs(self.cost_fp, self.cost_fn)
         training = self._training(X, y, sample_weight)
         counted = () if option("count") is None else (training.X.name(vars(self)["count"]),)
-        count = _people(training.X.numbers(counted[0]), counted[0]) if counted else None
+        count = training.X.amounts(counted[0], "count") if counted else None
         scores = self._scores(training, counted)
         groups = len(training.grouper.groups)
         ranked = menus.rank(scores, training.y, training.group, groups, training.weight, count)
 
         today = 1.0 if self._hard else option("threshold")
+        require_threshold(today)
         if today is None and self.scorer_.model is not None:
             today = self.scorer_.model.even_score
         given = today is not None
         if today is None:
             today = menus.cheapest_single(ranked, costs)
-        else:
-            require_number("--threshold", today, -1e300, 1e300, "that is finite")
         preset = self._set_thresholds(today)
         guard = [-1 if m.higher_is_worse(self.punitive) else 1 for m in criterion.measures]
         problem = Problem(
             menus.Menu.of(ranked, today, preset),
-            tuple(measure for measure in criterion.measures if isinstance(measure, Rate)),
+            criterion.rates,
             training.grouper.compared,
             limits,
             None if preset else self.confidence,
@@ -210,15 +209,9 @@ class ThresholdRule(PostProcessor, ABC):
     def _fallback(self, training: Training, steps: tuple[Steps, ...], today: float) -> Steps | None:
         if self.fallback is None:
             return None
-        grouper = training.grouper
-        named = {fold(grouper.name(group)): group for group in range(len(steps))}
-        typed = fold(spell(self.fallback) or "")
-        if typed == "overall":
-            return Steps.plain(today)
-        if typed not in named:
-            choices = ["overall", *map(grouper.name, named.values())]
-            raise unknown("The fallback cannot be", str(self.fallback), choices)
-        return steps[named[typed]]
+        choices = ["overall", *map(group_title, training.grouper.groups)]
+        at = find_name(self.fallback, choices, "The fallback cannot be")
+        return (Steps.plain(today), *steps)[at]
 
     @property
     def summary_(self) -> Summary:
@@ -238,12 +231,6 @@ class ThresholdRule(PostProcessor, ABC):
         """The decisions. A row gets the same one alone, in any batch and in any order."""
         sample, chances = self._chances(X)
         return self.labels_[self.rule_.draw(sample, chances).view(np.uint8)]
-
-
-def _people(count: Floats, column: str) -> Floats:
-    if not ((count >= 0) & (count == np.floor(count)) & np.isfinite(count)).all():
-        raise InputError(f"The count column {quote(column)} must hold whole numbers of 0 or more.")
-    return count
 
 
 def _cap(most: float | None, people: float) -> float | None:

@@ -12,6 +12,7 @@ from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Limits, find_criterion
+from evenhand.measure.options import require_threshold
 from evenhand.mitigate import lottery
 from evenhand.mitigate.base import FairnessWarning
 from evenhand.mitigate.post.base import PostProcessor
@@ -78,6 +79,7 @@ class CalibratedEqualizedOdds(PostProcessor):
         """Learn each group's base rate, and the share of people who get it as their score."""
         criterion = find_criterion(self.criterion, _CRITERIA)
         limits = Limits.given(self.tolerance, self.min_ratio)
+        require_threshold(self.threshold)
         training = self._training(X, y, sample_weight)
         scores, group, grouper = (
             _probabilities(self._scores(training)),

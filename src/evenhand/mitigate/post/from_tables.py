@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.errors import InputError, plural, quote
+from evenhand.errors import InputError
 from evenhand.mitigate import lottery
 from evenhand.mitigate.base import FairnessWarning
 from evenhand.mitigate.post.frontier import Frontier, trace
 from evenhand.mitigate.post.rule import Rule
 from evenhand.mitigate.post.thresholds import GroupThresholds
 from evenhand.mitigate.summary import Summary
-from evenhand.tables import outcomes
-from evenhand.tables.request import make_plan
-from evenhand.tables.rows import read_frame
+from evenhand.tables.outcomes import read_flags
+from evenhand.tables.request import make_plan, positive_in
+from evenhand.tables.rows import left_out, read_frame
 from evenhand.tables.sample import Sample
 
 
@@ -92,22 +92,17 @@ def _prepare(
     plan, arrays = make_plan(data, columns | shared)
     ids = [] if options.get("id") is None else [options["id"]]
     label, score = str(plan.label), str(plan.score)
-    codes = [name for name in plan.groups if not plan.bins.get(name)]
     wanted = list(dict.fromkeys([*plan.columns, *ids]))
     frame, origin, notes = read_frame(
-        data, wanted, text=(*codes, *ids, label), arrays=arrays, **reading
+        data, wanted, text=(*plan.coded, *ids, label), arrays=arrays, **reading
     )
 
-    y = outcomes.read_flags(
-        frame[label], label, plan.positive.get(label) or plan.positive.get("", ())
-    )[0]
-    scores = Sample(frame).numbers(score)
-    usable = ~np.isnan(y + scores) | np.isinf(scores)
+    y = read_flags(frame[label], label, positive_in(plan.positive, label))[0]
+    usable = ~np.isnan(y + Sample(frame).finite_numbers(score))
     if not usable.all():
-        blank = f"{quote(label)} or {quote(score)}"
-        notes += (f"Left out for a blank {blank}: {plural((~usable).sum(), 'row')}.",)
+        notes += left_out((~usable).sum(), label, score)
         frame, y = frame.filter(pl.Series(usable)), y[usable]
-    weight = None if plan.weight is None else Sample(frame).numbers(plan.weight)
+    weight = None if plan.weight is None else Sample(frame).amounts(plan.weight, "weight")
     estimator = GroupThresholds(
         groups=list(plan.groups), score=score, bins=plan.bins, count=plan.count, **options
     )

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import Criterion, require_count
+from evenhand.measure.criteria import Criterion
+from evenhand.measure.options import require_count
 from evenhand.measure.thresholds.problem import nearly_constant
 from evenhand.measure.thresholds.program import cheapest_mix
 from evenhand.measure.thresholds.solve import promised
@@ -17,7 +18,7 @@ from evenhand.progress import working
 from evenhand.report import charts
 from evenhand.report.blocks import Block, Report, Section, Table, Text
 from evenhand.report.figures import distance, number, percent, points
-from evenhand.report.result import Result
+from evenhand.report.result import Result, as_columns
 
 
 class Point(NamedTuple):
@@ -52,7 +53,7 @@ class Frontier(Result):
         }
 
     def columns(self) -> Mapping[str, Sequence[Any]]:
-        return dict(zip(Point._fields, zip(*self.points, strict=True), strict=True))
+        return as_columns(Point._fields, self.points)
 
     def describe(self, full: bool) -> Report:
         strict, free = self.points[0], self.points[-1]

@@ -12,7 +12,7 @@ from evenhand.audits.individuals.neighbours import all_distances, cells_of, read
 from evenhand.audits.individuals.programme import SLACK, best_chances
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate import learner, lottery
 from evenhand.mitigate.base import Classifier, Training
 from evenhand.mitigate.individuals import on_decisions

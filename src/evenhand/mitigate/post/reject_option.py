@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, require_number
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE
+from evenhand.measure.options import require_number
 from evenhand.measure.thresholds import plain
 from evenhand.measure.thresholds.problem import Problem
 from evenhand.measure.thresholds.solve import promised

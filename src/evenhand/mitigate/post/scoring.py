@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats
+from evenhand.measure.options import require_count
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.learner import Learner
 from evenhand.mitigate.post.rule import column_scores
@@ -109,8 +110,7 @@ def _folds(training: Training, cv: Any, random_state: int | None) -> list[Any]:
     from sklearn.model_selection import StratifiedKFold, check_cv
 
     if isinstance(cv, int):
-        if cv < 2:
-            raise InputError(f"cv must be 2 or more, not {cv}.")
+        require_count("cv", cv, 2)
         folds = min(cv, int(np.bincount(training.y).min()))
         if folds < 2:
             return []

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from evenhand.errors import InputError
 from evenhand.mitigate.concealment import Repairer, View
 from evenhand.mitigate.pre.erasure import Eraser
 from evenhand.tables.features import Features
@@ -52,7 +51,7 @@ class ConceptEraser(Repairer):
         self.columns_ = [name for name in sample.names if name not in hidden]
         self.features_: Features | None = None
         matrix = _numbers(sample, self.columns_)
-        if matrix is None or not _complete(matrix):
+        if matrix is None or not np.isfinite(matrix).all():
             self.features_ = Features.fit(sample, hidden, training.weight)
             matrix = self.features_.dense(sample)
         self.eraser_ = Eraser.fit(matrix, training.group, training.weight)
@@ -68,12 +67,10 @@ class ConceptEraser(Repairer):
         if self.features_ is not None:
             return self.features_.dense(sample)
         matrix = _numbers(sample, self.columns_)
-        if matrix is None:
-            matrix = np.column_stack([sample.numbers(name) for name in self.columns_])
-        if _complete(matrix):
+        if matrix is not None and np.isfinite(matrix).all():
             return matrix
-        if np.isinf(matrix).any():
-            raise InputError("X holds inf. Correct it, or leave the cell blank.")
+        kind = float if matrix is None else matrix.dtype
+        matrix = np.array([sample.finite_numbers(name) for name in self.columns_], kind).T
         return np.where(np.isnan(matrix), self.eraser_.mean.astype(matrix.dtype), matrix)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
@@ -87,10 +84,6 @@ class ConceptEraser(Repairer):
     def _views(self, sample: Sample) -> tuple[View, View]:
         matrix = self._matrix(sample)
         return View(matrix), View(self.eraser_(matrix))
-
-
-def _complete(matrix: NDArray[Any]) -> bool:
-    return bool(np.isfinite(matrix).all())
 
 
 def _numbers(sample: Sample, names: list[str]) -> NDArray[Any] | None:

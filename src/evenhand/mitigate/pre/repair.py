@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from evenhand.errors import InputError, quote
-from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_number
+from evenhand.measure.arrays import Floats, Ints, rows_by_group
+from evenhand.measure.options import listed, require_number
 from evenhand.mitigate import lottery
 from evenhand.mitigate.concealment import Repairer, View
 from evenhand.mitigate.pre import transport
@@ -84,7 +84,7 @@ class DisparateImpactRemover(Repairer):
             if name not in ids and (self.use_groups or name not in grouper.columns)
         ]
         self.key_ = ids or list(sample.names)
-        rows = transport.members(training.group, len(grouper.groups))
+        rows = rows_by_group(training.group, len(grouper.groups))
         self.shifts_, self.exchanges_ = {}, {}
         for feature in self._repairable(sample):
             name, values = feature.name, feature.values(sample)
@@ -114,8 +114,7 @@ class DisparateImpactRemover(Repairer):
                 else self.categories
             )
         }
-        listed = [self.features] if isinstance(self.features, str | int) else self.features
-        names = list(able) if listed is None else [sample.name(column) for column in listed]
+        names = list(able if self.features is None else map(sample.name, listed(self.features)))
         cure = "For text columns, set categories=True."
         if not names:
             raise InputError(f"X has no column of numbers to repair. {cure}")
@@ -134,7 +133,7 @@ class DisparateImpactRemover(Repairer):
         return self._repaired(sample, group)
 
     def _repaired(self, sample: Sample, group: Ints) -> Any:
-        _unseen, *members = transport.members(group + 1, len(self.grouper_.groups) + 1)
+        _unseen, *members = rows_by_group(group + 1, len(self.grouper_.groups) + 1)
         repaired: dict[str, NDArray[Any]] = {}
         for name, shifts in self.shifts_.items():
             repaired[name] = values = numbers_of(sample, name).copy()

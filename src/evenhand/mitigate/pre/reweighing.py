@@ -40,7 +40,7 @@ def reweighing_weights(X: Any, y: Any, *, groups: Any, bins: Any = None) -> Floa
     >>> reweighing_weights(X, [1, 1, 0, 1, 0, 0], groups="sex").tolist()
     [0.75, 0.75, 1.5, 1.5, 0.75, 0.75]
     """
-    if not (Sample.is_frame(X) or (isinstance(X, np.ndarray) and X.ndim == 2)):
+    if not Sample.holds(X):
         raise InputError("X must be a data frame or a 2-D array that holds the protected column.")
     check_aligned([("X", X), ("y", y)])
     if not len(X):

@@ -24,7 +24,7 @@ policemen:policewomen congressman:congresswoman schoolboy:schoolgirl fatherhood:
 boyhood:girlhood paternal:maternal paternity:maternity masculine:feminine fraternity:sorority
 """
 _PRONOUNS = "he:she himself:herself him:her his:her his:hers"
-GENDER_PAIRS: Pairs = tuple(
+GENDERED_TERMS: Pairs = tuple(
     (left, right) for left, right in (pair.split(":") for pair in f"{_PRONOUNS} {_NOUNS}".split())
 )
 
@@ -45,15 +45,14 @@ _STARTS_NOTHING = frozenset(_NOT_POSSESSED.split())
 _ADVERB = re.compile(r"(very|much|more|most|\w{3,}(?<!ami)(?<!emb)(?<!pp)(?<!rep)(?<!ral)ly)$")
 _NEXT_WORDS = re.compile(r"\s+[\"'\u201c\u2018(\[$£€]?([\w-]+)(?:\s+([\w-]+))?")
 _EITHER = re.compile(r"(\s+or\s+|/)(his|her)\b", re.IGNORECASE)
-_VOWEL_SOUND = re.compile(
-    r"(?!uni|us[eu]|uk|ug[a]|eu|one\b)[aeiou]|hon[eo]|hour|heir", re.IGNORECASE
-)
+#: The start of a word that takes "an".
+VOWEL_SOUND = re.compile(r"(?i)(?!eu|uni|us[eu]|uk|uga|ur[ou]|one\b)[aeiou]|hon[eo]|heir|hour")
 
 
 def read_pairs(pairs: Any) -> Pairs:
     """The pairs that the user gave, checked; by default, the gendered words."""
     if pairs is None:
-        return GENDER_PAIRS
+        return GENDERED_TERMS
     listed = list(pairs.items() if isinstance(pairs, Mapping) else pairs)
     for pair in listed or [pairs]:
         words = pair if isinstance(pair, list | tuple) else ()
@@ -108,7 +107,7 @@ def replace_terms(text: str, pairs: Pairs) -> str:
             return new
         letter = "N" if article[0].isupper() and found.isupper() else "n"
         spacing = article.lstrip("aAnN")
-        return article[0] + letter * bool(_VOWEL_SOUND.match(new)) + spacing + new
+        return article[0] + letter * bool(VOWEL_SOUND.match(new)) + spacing + new
 
     return pattern.sub(replacement, text)
 

@@ -13,12 +13,6 @@ _ENOUGH = 30
 _KNOTS = 1000
 
 
-def members(group: Ints, count: int) -> list[Ints]:
-    """The rows of each group."""
-    order = np.argsort(group.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.bincount(group, minlength=count).cumsum()[:-1])
-
-
 def _trust(sizes: NDArray[np.intp]) -> Floats:
     """From 0 to 1: how far a group's own distribution is believed, beside the largest group's."""
     return np.asarray(np.minimum(sizes / np.clip(0.1 * sizes.max(), 1, _ENOUGH), 1))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.errors import InputError
-from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.arrays import Floats, Ints, rows_by_group
+from evenhand.measure.options import listed
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.pre import transport
 from evenhand.mitigate.retrained import Wrapper
@@ -65,7 +66,7 @@ class CounterfactualAugmentation(Wrapper):
 
     def fit(self, X: Any, y: Any) -> Self:
         training = self._training(X, y)
-        if self.proxies is not None and not len(self.proxies) and not self.use_groups:
+        if self.proxies is not None and not listed(self.proxies) and not self.use_groups:
             raise InputError(
                 "With no proxies and the group hidden, the model cannot tell a twin from its "
                 "original. Name some proxies, or set use_groups=True."
@@ -89,11 +90,10 @@ class CounterfactualAugmentation(Wrapper):
     def _doubled(self, training: Training) -> tuple[Sample, Ints]:
         sample, random = training.X, np.random.default_rng(self.random_state or 0)
         everyone = np.arange(len(sample))
-        members = transport.members(training.group, len(training.grouper.groups))
+        members = rows_by_group(training.group, len(training.grouper.groups))
         other = _other_groups(training, random)
         paired = np.flatnonzero(other >= 0)
-        listed = [self.proxies] if isinstance(self.proxies, str | int) else self.proxies
-        proxies = sample.names if listed is None else map(sample.name, listed)
+        proxies = sample.names if self.proxies is None else map(sample.name, listed(self.proxies))
 
         # A twin's every value is some real row's, which keeps each column's type and range.
         donors = {}

@@ -6,7 +6,7 @@ from scipy.special import rel_entr
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_number
+from evenhand.measure.options import require_number
 from evenhand.mitigate.ranking.candidates import best_first, checked
 
 DEFAULT_STRENGTH = 0.5

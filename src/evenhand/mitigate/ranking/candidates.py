@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_count
+from evenhand.measure.options import require_count
 
 
 def checked(scores: ArrayLike, about: Any, top: int | None) -> tuple[Floats, int]:

@@ -7,14 +7,16 @@ import numpy as np
 import polars as pl
 
 from evenhand.audits.contrasts import grouping
-from evenhand.audits.rankings.layout import DEFAULT_TOP, names, numbered, source_title
+from evenhand.audits.rankings.layout import DEFAULT_TOP, source_title
 from evenhand.errors import InputError, plural, quote, unknown
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.options import column_names, require_count
 from evenhand.mitigate.lottery import check_ids
 from evenhand.mitigate.ranking.methods import METHODS, Candidates
 from evenhand.mitigate.ranking.result import NEW_RANK, Reranking, Tops
 from evenhand.progress import working
+from evenhand.tables.axes import numbered
 from evenhand.tables.models import finite_scores
 from evenhand.tables.request import band_edges
 from evenhand.tables.rows import read_frame
@@ -75,7 +77,7 @@ def rerank(
     own = _own_options(method, options)
     require_count("--top", top)
     Limits.given(confidence=confidence)
-    attributes = names(groups)
+    attributes = column_names("groups", groups)
     text = tuple(name for name in (query, topic, *attributes) if name)
     numbers = [name for name in (score, relevance) if name]
     rows, origin, notes = read_frame(

@@ -9,15 +9,17 @@ import polars as pl
 
 from evenhand.audits.rankings.bubbles import topic_mixes
 from evenhand.audits.rankings.layout import completed, target_shares
-from evenhand.errors import InputError, listing, plural, quote, unknown
+from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats, Ints, share
 from evenhand.measure.counts import Grouping
+from evenhand.measure.groups import group_title
+from evenhand.measure.options import seed
 from evenhand.mitigate.lottery import tickets
 from evenhand.mitigate.ranking.calibration import DEFAULT_STRENGTH, calibrated, miscalibration
 from evenhand.mitigate.ranking.exposure import exposure_lp
 from evenhand.mitigate.ranking.quotas import DEFAULT_ALPHA, by_deadline, fair_minimums, fair_star
 from evenhand.tables.axes import axis_of
-from evenhand.tables.names import fold, spell
+from evenhand.tables.names import find_name
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Sample
 
@@ -72,12 +74,10 @@ def _fair_star(
 ) -> Method:
     groups = candidates.grouped()
     given = target_shares(target, groups)
-    titles = [" / ".join(name or "" for name in group) for group in groups.groups]
-    marked = ~np.isnan(given)
+    titles, marked = list(map(group_title, groups.groups)), ~np.isnan(given)
     if protected is not None:
-        marked = np.array([fold(title) == fold(spell(protected) or "") for title in titles])
-        if not marked.any():
-            raise unknown("--protected names a group, and none is", str(protected), titles)
+        at = find_name(protected, titles, "--protected names a group, and none is")
+        marked = np.arange(len(titles)) == at
     if marked.sum() != 1:
         raise InputError(
             "FA*IR protects one group. Name it with --protected GROUP, or with its share as in "
@@ -100,7 +100,7 @@ def _exposure(candidates: Candidates, criterion: str = "parity", random_state: i
     groups = candidates.grouped()
     # A list's draw depends on its id alone, so it is the same in any batch and any order.
     ticket = tickets(
-        Sample(candidates.rows), [candidates.query] if candidates.query else [], random_state
+        Sample(candidates.rows), [candidates.query] if candidates.query else [], seed(random_state)
     )
 
     def order(rows: Ints) -> tuple[Ints, bool]:

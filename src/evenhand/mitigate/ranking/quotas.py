@@ -10,8 +10,8 @@ from scipy.special import bdtr
 
 from evenhand.audits.rankings.layout import completed
 from evenhand.errors import InputError
-from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.arrays import Floats, Ints, place_in_group
+from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate.ranking.candidates import best_first, checked, group_codes
 
 DEFAULT_ALPHA = 0.1
@@ -134,7 +134,7 @@ def by_deadline(scores: Floats, codes: Ints, shares: Floats, top: int) -> Ints:
     group = codes[order]
     together = np.argsort(group, kind="stable")
     nth = np.empty(len(order))
-    nth[together] = np.arange(len(order)) - np.searchsorted(group[together], group[together]) + 1
+    nth[together] = place_in_group(group[together]) + 1
     with np.errstate(divide="ignore"):
         deadlines = np.ceil(nth / shares[group] - 1e-9)
     due, chosen = deadlines.tolist(), list[int]()

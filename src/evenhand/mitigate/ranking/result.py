@@ -17,6 +17,7 @@ from evenhand.measure import paired
 from evenhand.measure.arrays import Floats, Ints, finite, share
 from evenhand.measure.counts import Grouping
 from evenhand.measure.gaps import UNDEFINED, Interval
+from evenhand.measure.groups import group_title
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Facts, Report, Row, Section, Table
 from evenhand.report.result import Result
@@ -150,10 +151,7 @@ class Reranking(Result):
     def _by_group(self, groups: Grouping) -> Section:
         shares = self._shares()
         largest = np.argsort(-shares["candidate_share"], kind="stable")[:_MOST_GROUPS_SHOWN]
-        titles = {
-            at: " / ".join(name or figures.BLANK for name in groups.groups[at])
-            for at in sorted(largest)
-        }
+        titles = {at: group_title(groups.groups[at]) for at in sorted(largest)}
         rows: list[Row] = [
             [title, *(figures.percent(values[at]) for values in shares.values())]
             for at, title in titles.items()

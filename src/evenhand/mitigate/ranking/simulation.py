@@ -10,8 +10,9 @@ import numpy as np
 from evenhand.errors import InputError
 from evenhand.measure import paired
 from evenhand.measure.arrays import Floats, finite
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_count
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
 from evenhand.measure.gaps import Interval
+from evenhand.measure.options import require_count, seed
 from evenhand.mitigate.ranking.world import Ranker, World, at_random, engagement, mitigated
 from evenhand.progress import working
 from evenhand.report import charts, figures
@@ -134,7 +135,7 @@ def simulate_feedback(
     turnover: float = 0.02,
     runs: int = 8,
     confidence: float = DEFAULT_CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Simulation:
     """Simulate an engagement ranker, a mitigated one, a random control and any of your own.
 
@@ -161,7 +162,7 @@ def simulate_feedback(
     options = {name: value for name, value in locals().items() if name != "ranker"}
     world = World(**{field.name: options[field.name] for field in fields(World)})
     require_count("--runs", runs, least=paired.FEWEST_UNITS, most=1000)
-    require_count("--random-state", random_state, least=0, most=2**32 - 1)
+    random_state = seed(random_state)
     Limits.given(confidence=confidence)
     built_in = {"engagement": engagement, "mitigated": mitigated, "random": at_random}
     own = dict(ranker) if isinstance(ranker, Mapping) else {"yours": ranker} if ranker else {}

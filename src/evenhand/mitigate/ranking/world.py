@@ -8,8 +8,8 @@ import numpy as np
 
 from evenhand.audits.rankings.bubbles import variety
 from evenhand.errors import InputError
-from evenhand.measure.arrays import Bools, Floats, Ints
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.arrays import Bools, Floats, Ints, place_in_group
+from evenhand.measure.options import require_count, require_number
 
 MOST_PAIRS = 20_000_000
 _STARTING_INTEREST = 0.5
@@ -49,7 +49,7 @@ def mitigated(feed: Feed) -> Floats:
     appeal = (feed.item_clicks + 1) / (feed.item_shows + 2)
     appeal *= np.where(feed.flagged, _FLAGGED_DISCOUNT, 1)
     order = np.lexsort((-appeal, feed.topic))
-    ahead = np.arange(len(order)) - np.searchsorted(feed.topic[order], feed.topic[order])
+    ahead = place_in_group(feed.topic[order])
     appeal[order] *= _REPEAT_DISCOUNT**ahead
     return ((feed.clicks + 1) / (feed.shows + 2))[:, feed.topic] * appeal
 

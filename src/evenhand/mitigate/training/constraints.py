@@ -90,7 +90,7 @@ class LinearRates:
             np.bincount(cell, amounts, 2 * groups).reshape(groups, 2)
             for amounts in (weight > 0, weight)
         )
-        rates = [measure for measure in criterion.measures if isinstance(measure, Rate)]
+        rates = criterion.rates
         among = np.array([_holds(rate.among, _IF_SELECTED) for rate in rates])
         selected = np.array([_holds(rate.of, _IF_SELECTED) for rate in rates])
         rejected = np.array([_holds(rate.of, _IF_REJECTED) for rate in rates])

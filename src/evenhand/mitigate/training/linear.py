@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from evenhand.errors import unknown
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import require_number
+from evenhand.measure.options import require_number
 from evenhand.mitigate.retrained import Scorer
 from evenhand.mitigate.training.constraints import Constraints, LinearRates, trainable
 from evenhand.mitigate.training.penalties import PENALTIES, Penalty

@@ -13,7 +13,7 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.linear_model import LogisticRegression
 
 from evenhand.measure.arrays import Floats, share
-from evenhand.measure.criteria import require_number
+from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.concealment import Conceals, View
 from evenhand.mitigate.retrained import Scorer
@@ -86,7 +86,7 @@ class FairPrototypes(Conceals, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        require_number("prototypes", self.prototypes, 2, 1000, "from 2 to 1,000")
+        require_count("prototypes", self.prototypes, 2, 1000)
         require_number("strength", self.strength, 0, 1e9, "of 0 or more, like 1")
         require_number("fidelity", self.fidelity, 0, 1e9, "of 0 or more, like 0.01")
         training = self._training(X, y)
@@ -98,7 +98,7 @@ class FairPrototypes(Conceals, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         loss = Loss(some, outcome, _contrasts(training, rows), self.strength, self.fidelity)
         with working(self.title):
             self.plain_ = LogisticRegression(solver="newton-cholesky").fit(some, outcome)
-            self.prototypes_, self.chances_ = loss.minimum(int(self.prototypes), seed)
+            self.prototypes_, self.chances_ = loss.minimum(self.prototypes, seed)
         self._n_features_out = len(self.prototypes_)
         self._keep_for_probe(training)
         chance = self._shares(matrix) @ self.chances_

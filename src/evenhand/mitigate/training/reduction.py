@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linprog
 
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import require_number
+from evenhand.measure.options import require_count
 from evenhand.mitigate import lottery
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.retrained import Wrapper
@@ -91,7 +91,7 @@ class ExponentiatedGradient(Wrapper):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         criterion = trainable(self.criterion)
-        require_number("max_fits", self.max_fits, 2, 10_000, "from 2 to 10,000")
+        require_count("max_fits", self.max_fits, 2, 10_000)
         training = self._training(X, y, sample_weight)
         self.id_ = None if self.id is None else training.X.name(self.id)
         rates = LinearRates.of(training, criterion)
@@ -118,7 +118,7 @@ class ExponentiatedGradient(Wrapper):
         multipliers = Multipliers(constraints, selected[0])
         asked = []
         with working(self.title) as advance:
-            for _ in range(int(self.max_fits) - 1):
+            for _ in range(self.max_fits - 1):
                 asked.append(multipliers.prices)
                 costs = constraints.costs(multipliers.prices)[rates.cell]
                 weight = np.abs(costs) * rates.weight
