@@ -11,7 +11,7 @@ from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
 from evenhand.audits.words import group_name
 from evenhand.causes import oaxaca
-from evenhand.causes.service import Figure, output
+from evenhand.causes.service import RowFigure, output
 from evenhand.causes.waterfall import waterfall
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.comparison import Comparison
@@ -208,7 +208,7 @@ def _pair(comparison: Comparison, measure: Measure, between: Any) -> tuple[int, 
     return pair[0], pair[1]
 
 
-def _split(people: People, figure: Figure, comparison: Comparison) -> Split:
+def _split(people: People, figure: RowFigure, comparison: Comparison) -> Split:
     pair = _pair(comparison, figure.measure, people.given.get("between"))
     index = people.counts.grouped(comparison.attributes).index
     weight = people.counts.weight

@@ -29,7 +29,7 @@ ERROR_RATE = replace(
 _RATES = {rate.name: rate for rate in (ERROR_RATE, *rates.RATES)}
 
 
-class Figure(NamedTuple):
+class RowFigure(NamedTuple):
     """A measure that is the mean of `values`. NaN marks a row that it is not about."""
 
     measure: Measure
@@ -51,7 +51,7 @@ class Figure(NamedTuple):
         return {self.measure.name: float(known.std())} if has_units else {}
 
 
-def output(people: People) -> Figure:
+def output(people: People) -> RowFigure:
     """What people got: the decision, or else a score or a value, or else the label."""
     roles = people.rows.roles
     if people.has("decision") and people.counts.plan.task != "regression":
@@ -61,13 +61,13 @@ def output(people: People) -> Figure:
             mean = Measure(
                 f"mean_{role}", f"mean {roles[role]}", Higher.MORE_SELECTED, False, False
             )
-            return Figure(mean, people.values(role))
+            return RowFigure(mean, people.values(role))
     if not people.has("label"):
         raise InputError("Say what to look at: --decision, --score, --value or --label COL.")
     return of_rate(people, rates.BASE_RATE)
 
 
-def service(people: People, rate: str | None) -> Figure:
+def service(people: People, rate: str | None) -> RowFigure:
     """The rate of that name; or else the errors, if there are any to see; or else the output."""
     if rate is not None:
         if rate not in _RATES:
@@ -77,11 +77,11 @@ def service(people: People, rate: str | None) -> Figure:
         return output(people)
     error = np.abs(people.values("decision") - people.values("label"))
     if people.counts.plan.task == "regression":
-        return Figure(rates.MAE, error)
-    return Figure(ERROR_RATE, np.minimum(error, 1))
+        return RowFigure(rates.MAE, error)
+    return RowFigure(ERROR_RATE, np.minimum(error, 1))
 
 
-def of_rate(people: People, rate: Rate) -> Figure:
+def of_rate(people: People, rate: Rate) -> RowFigure:
     """1 for the rows that a rate counts, and 0 for the others that it is about."""
     people.need(
         *["label"] * (rate.among in LABELLED), *["decision"] * (rate is not rates.BASE_RATE)
@@ -89,4 +89,4 @@ def of_rate(people: People, rate: Rate) -> Figure:
     if people.counts.plan.task == "regression":
         raise InputError(f"The {rate.title} needs yes-or-no outcomes. Leave out the rate.")
     cell = cell_positions(people.counts)
-    return Figure(rate, np.where(indicator(rate.among), indicator(rate.of), np.nan)[cell])
+    return RowFigure(rate, np.where(indicator(rate.among), indicator(rate.of), np.nan)[cell])

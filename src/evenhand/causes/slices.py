@@ -10,7 +10,7 @@ from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
 from evenhand.causes.levels import Levels
 from evenhand.causes.search import Search, matching
-from evenhand.causes.service import Figure, service
+from evenhand.causes.service import RowFigure, service
 from evenhand.errors import InputError, listing, plural
 from evenhand.measure.arrays import Bools
 from evenhand.measure.comparison import Comparison, Terms
@@ -232,7 +232,7 @@ def of_people(people: People, features: Sequence[str], bins: Mapping[str, Any]) 
 
 
 def _measured(
-    people: People, figure: Figure, where: dict[str, str | None], inside: Bools, tries: int
+    people: People, figure: RowFigure, where: dict[str, str | None], inside: Bools, tries: int
 ) -> Slice:
     """A slice against everyone else, allowing for how many slices are being tried."""
     measure = figure.measure

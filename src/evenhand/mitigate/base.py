@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.confusion import Confusion
 from evenhand.measure.options import seed
 from evenhand.tables import outcomes
 from evenhand.tables.axes import axis_of
@@ -42,15 +43,32 @@ class Training:
         y = None if self.y is None else self.y[rows]
         return Training(self.X.take(rows), self.group[rows], self.grouper, y, weight)
 
+    def confusion(self, chance: NDArray[Any]) -> Confusion:
+        """What to expect of two classes, given each row's chance of being selected."""
+        groups, chances = len(self.grouper.groups), np.asarray(chance, float)
+        return Confusion.expected(self.group, groups, self.y == 1, chances, self.weight)
 
+    def cell_sizes(self) -> Floats:
+        """Groups by two classes: the weight of the rows in each."""
+        cells = np.bincount(2 * self.group + self.y, self.weight, 2 * len(self.grouper.groups))
+        return cells.reshape(-1, 2).astype(float)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class Mitigator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose protected attribute is a column of X.
 
-    A subclass has a `groups` parameter, and may have `bins`. It starts `fit` with `_training`,
+    A subclass is a dataclass, whose fields are its parameters. It starts `fit` with `_training`,
     and every later method with `_sample`.
     """
 
-    groups: Any
+    groups: Any = None
+    bins: Any = None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _training(self, X: Any, y: Any = None, sample_weight: Any = None) -> Training:
         if y is None and get_tags(self).target_tags.required:
@@ -72,7 +90,7 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
             if sample.named:
                 raise InputError('Name the protected attribute\'s column, as in groups="race".')
             warnings.warn("No groups were given, so nothing is mitigated.", FairnessWarning, 3)
-        self.grouper_, group = Grouper.fit(sample, self.groups, getattr(self, "bins", None))
+        self.grouper_, group = Grouper.fit(sample, self.groups, self.bins)
         self.n_features_in_ = len(sample.names)
         self.__dict__.pop("feature_names_in_", None)
         if sample.named:
@@ -99,27 +117,28 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"
         if (plain and np.isfinite(X).all()) or Sample.is_frame(X):
             return Sample(X)
-        blanks = "allow-nan" if get_tags(self).input_tags.allow_nan else True
         mixed = np.asarray(X, dtype=object) if isinstance(X, list) else X
         holds_text = getattr(mixed, "dtype", np.dtype(float)).kind in "OU" and any(
             isinstance(value, str) for value in np.asarray(mixed).flat
         )
-        options = (
-            {"dtype": None, "ensure_all_finite": False}
-            if holds_text
-            else {"ensure_all_finite": blanks}
-        )
+        options = {"dtype": None} if holds_text else {}
+        finite = False if holds_text else "allow-nan"
+        given = mixed if holds_text else X
         return Sample(
-            check_array(mixed if holds_text else X, estimator=self, input_name="X", **options)
+            check_array(given, estimator=self, input_name="X", ensure_all_finite=finite, **options)
         )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(ClassifierMixin, Mitigator):  # type: ignore[misc]
-    """A mitigator that predicts classes. It may have a `positive` parameter.
+    """A mitigator that predicts classes.
 
     `classes_` is sorted, as scikit-learn needs. `labels_[code]` is the class of a code in
     `Training.y`, where of two classes the positive one is 1.
     """
+
+    positive: Any = None
+    punitive: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -129,7 +148,7 @@ class Classifier(ClassifierMixin, Mitigator):  # type: ignore[misc]
     def _training(self, X: Any, y: Any = None, sample_weight: Any = None) -> Training:
         training = super()._training(X, y, sample_weight)
         many = get_tags(self).classifier_tags.multi_class
-        self.labels_, codes = read_classes(training.y, getattr(self, "positive", None), many)
+        self.labels_, codes = read_classes(training.y, self.positive, many)
         self.classes_ = np.sort(self.labels_)
         return replace(training, y=codes)
 

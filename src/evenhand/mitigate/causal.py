@@ -1,14 +1,13 @@
 """Counterfactually fair models, at the three levels of Kusner, Loftus, Russell and Silva (2017)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin, clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, column_or_1d
 
@@ -20,9 +19,10 @@ from evenhand.errors import InputError, listing, quote
 from evenhand.measure import rates
 from evenhand.measure.arrays import Floats
 from evenhand.measure.comparison import Comparison
+from evenhand.measure.criteria import DEMOGRAPHIC_PARITY, Limits
 from evenhand.mitigate import learner
 from evenhand.mitigate.base import Classifier, Mitigator, Training
-from evenhand.mitigate.individuals import IndividualSummary, on_decisions
+from evenhand.mitigate.individuals import IndividualSummary
 from evenhand.report import figures
 from evenhand.tables.features import Features
 from evenhand.tables.sample import Grouper, Sample
@@ -32,21 +32,16 @@ _MOVES_TO_CHECK = 5000
 _ROUNDING = 1e-6
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Counterfactual(Mitigator):
     """Fits `model` to what the protected attributes did not cause, and a plain one beside it."""
 
-    model: Any
-    graph: Mapping[Any, Any] | None
-    level: int
-    categorical: Sequence[str]
-    bins: Any
-    punitive: bool
-    random_state: int | None
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    model: Any = field(default=None, kw_only=False)
+    graph: Mapping[Any, Any] | None = None
+    level: int = 3
+    categorical: Sequence[str] = ()
+    punitive: bool = False
+    random_state: int | None = None
 
     def _fit(self, training: Training, y: NDArray[Any], default: Any) -> None:
         sample, groups = training.X, training.grouper.columns
@@ -124,6 +119,7 @@ class _Counterfactual(Mitigator):
         }
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CounterfactualRegressor(RegressorMixin, _Counterfactual):  # type: ignore[misc]
     """A regressor whose prediction would be the same had the person been in another group.
 
@@ -143,27 +139,6 @@ class CounterfactualRegressor(RegressorMixin, _Counterfactual):  # type: ignore[
     >>> fair.predict(X).round(2).tolist()
     [1.5, 3.5, 1.5, 3.5]
     """
-
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        graph: Mapping[Any, Any] | None = None,
-        level: int = 3,
-        categorical: Sequence[str] = (),
-        bins: Any = None,
-        punitive: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.model = model
-        self.groups = groups
-        self.graph = graph
-        self.level = level
-        self.categorical = categorical
-        self.bins = bins
-        self.punitive = punitive
-        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         training = self._training(X, y)
@@ -195,6 +170,7 @@ class CounterfactualRegressor(RegressorMixin, _Counterfactual):  # type: ignore[
         return np.asarray(self.model_.predict(inputs))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CounterfactualClassifier(Classifier, _Counterfactual):
     """A classifier whose decision would be the same had the person been in another group.
 
@@ -208,35 +184,17 @@ class CounterfactualClassifier(Classifier, _Counterfactual):
     [0, 1, 0, 1]
     """
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        graph: Mapping[Any, Any] | None = None,
-        level: int = 3,
-        categorical: Sequence[str] = (),
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.model = model
-        self.groups = groups
-        self.graph = graph
-        self.level = level
-        self.categorical = categorical
-        self.bins = bins
-        self.positive = positive
-        self.punitive = punitive
-        self.random_state = random_state
-
     def fit(self, X: Any, y: Any) -> Self:
         training = self._training(X, y)
         self._fit(training, training.y, LogisticRegression(max_iter=1000))
-        decisions = self._both(lambda model, inputs: model.predict(inputs), training.X)
-        self.summary_ = on_decisions(
-            training, *decisions, **self._facts(training.X, learner.scores)
+        before, after = self._both(lambda model, inputs: model.predict(inputs), training.X)
+        self.summary_ = IndividualSummary.of(
+            training,
+            before,
+            after,
+            DEMOGRAPHIC_PARITY,
+            Limits.given(),
+            **self._facts(training.X, learner.scores),
         )
         return self
 

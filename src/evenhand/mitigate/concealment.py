@@ -9,7 +9,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
 
 from evenhand.causes.probe import FEWEST_ROWS, Probe, Recoverability, recoverability
 from evenhand.errors import InputError
@@ -30,7 +29,7 @@ PROBED_ROWS = 5000
 _WIDE = 200
 
 
-class View(NamedTuple):
+class Probed(NamedTuple):
     """Rows as a probe takes them."""
 
     matrix: NDArray[Any]
@@ -141,7 +140,7 @@ class Conceals(Mitigator):
         self._kept = training.X.take(rows), training.group[rows]
 
     @abstractmethod
-    def _views(self, sample: Sample) -> tuple[View, View]:
+    def _views(self, sample: Sample) -> tuple[Probed, Probed]:
         """The rows before and after."""
 
     def _probed(self, sample: Sample, group: Ints, rows: str) -> Concealment:
@@ -163,11 +162,6 @@ class Conceals(Mitigator):
 
 class Repairer(TransformerMixin, Conceals):  # type: ignore[misc]
     """A mitigator that only transforms. It makes no decisions, so its probe is its summary."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     @property
     def summary_(self) -> Concealment:

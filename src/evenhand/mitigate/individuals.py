@@ -1,12 +1,8 @@
 """The summary of a mitigator whose target concerns individuals, and not a gap between groups."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import DEMOGRAPHIC_PARITY, Limits
-from evenhand.mitigate.base import Training
-from evenhand.mitigate.retrained import summarise
 from evenhand.mitigate.summary import Summary
 from evenhand.report.blocks import Report, Section, Text
 
@@ -32,12 +28,3 @@ class IndividualSummary(Summary):
         scope = Section("", [Text(f"Measured on {self.rows}.", "aside")])
         headline = self.objection or self.outcome
         return replace(report, headline=headline, sections=[scope, *report.sections[1:]])
-
-
-def on_decisions(
-    training: Training, before: Floats, after: Floats, **facts: Any
-) -> IndividualSummary:
-    """The summary of a classifier, given each row's chance of being selected before and after."""
-    shared = {name: facts.pop(name) for name in ("method", "rows")}
-    plain = summarise(training, before, after, DEMOGRAPHIC_PARITY.name, Limits.given(), **shared)
-    return IndividualSummary(**{f.name: getattr(plain, f.name) for f in fields(plain)} | facts)

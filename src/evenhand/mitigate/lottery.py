@@ -6,6 +6,7 @@ rules depend on this exact arithmetic, so it uses no library's own hash, and it 
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
@@ -14,7 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from evenhand.errors import InputError, plural, quote
-from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.tables.axes import axis_of
 from evenhand.tables.sample import Sample
 
@@ -26,6 +27,38 @@ _FEW_ROWS = 1000
 _BLANK = 0x7FF8000000000000
 #: How far shared tickets may shake a group's rate, beyond what any lottery does.
 _MOST_EXTRA_NOISE = 0.005
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What a lottery is keyed on: the column `id` or, without one, the values in `key`."""
+
+    id: str | None
+    key: tuple[str, ...]
+    random_state: int | None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.key if self.id is None else (self.id,)
+
+    def tickets(self, sample: Sample, rows: Ints | None = None) -> Floats:
+        if self.id is not None:
+            check_ids(sample, self.id)
+        return tickets(sample, self.columns, self.random_state, rows)
+
+    def too_alike(self, sample: Sample, group: Ints, entrants: Bools) -> bool:
+        """Whether so many entrants share a ticket that a group's rate is left to luck."""
+        rows, sizes = np.flatnonzero(entrants), np.bincount(group[: len(entrants)])
+        ticket, group = tickets(sample, self.columns, self.random_state, rows), group[rows]
+        _, first, sharing = np.unique(ticket + group, return_index=True, return_counts=True)
+        shared, apart = (np.bincount(group[first], s, len(sizes)) for s in (sharing**2.0, sharing))
+        extra = 0.5 * np.sqrt(shared - apart) / np.maximum(sizes, 1)
+        return bool(((shared > 2 * apart) & (extra > _MOST_EXTRA_NOISE)).any())
+
+    def require_fair(self, sample: Sample, group: Ints, entrants: Bools) -> None:
+        """Ask for an id if there is none, and the entrants' values are too alike."""
+        if self.id is None and self.too_alike(sample, group, entrants):
+            raise needs_id()
 
 
 def tickets(
@@ -56,17 +89,6 @@ def check_ids(sample: Sample, column: str) -> None:
         raise InputError(
             f"The id column {quote(column)} is blank in {plural(blank, 'row')}. Fill it in."
         )
-
-
-def too_alike(ticket: Floats, group: Ints, sizes: Floats) -> bool:
-    """Whether so many of a lottery's entrants share a ticket that a group's rate is left to luck.
-
-    `ticket` and `group` are those of the entrants, and `sizes` counts everyone in each group.
-    """
-    _, first, sharing = np.unique(ticket + group, return_index=True, return_counts=True)
-    shared, apart = (np.bincount(group[first], s, len(sizes)) for s in (sharing**2.0, sharing))
-    extra = 0.5 * np.sqrt(shared - apart) / np.maximum(sizes, 1)
-    return bool(((shared > 2 * apart) & (extra > _MOST_EXTRA_NOISE)).any())
 
 
 def needs_id() -> InputError:

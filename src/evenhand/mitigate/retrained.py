@@ -3,92 +3,36 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Limits, find_criterion
-from evenhand.measure.rates import ACCURACY, BASE_RATE, SELECTION_RATE
 from evenhand.mitigate.base import Classifier, FairnessWarning, Training, read_classes
 from evenhand.mitigate.learner import Learner, scores
-from evenhand.mitigate.summary import Summary, comparison_of
-from evenhand.report import figures
+from evenhand.mitigate.summary import Summary
 from evenhand.tables.frames import check_aligned
 from evenhand.tables.sample import Sample
 
-#: Giving the rarer answer this much less often than the outcome occurs is hardly deciding at all.
-_NEARLY_CONSTANT = 0.1
-#: A plain model that beats a constant answer by this much has learned something worth keeping.
-_CLEARLY_BETTER = 0.02
 _OPTIMISTIC = "Models look better on the rows they were fitted to. Call check(X, y) on new rows."
 
 
-def summarise(
-    rows: Training,
-    before: NDArray[Any],
-    after: NDArray[Any],
-    criterion: str,
-    limits: Limits,
-    /,
-    **facts: Any,
-) -> Summary:
-    """Set two models side by side, given each row's chance of being selected by each."""
-    groups = len(rows.grouper.groups)
-    was, now = (
-        Confusion.expected(rows.group, groups, rows.y == 1, np.asarray(chance, float), rows.weight)
-        for chance in (before, after)
-    )
-    wanted = find_criterion(criterion)
-    return Summary(
-        before=comparison_of(was, rows.grouper, wanted, limits),
-        after=comparison_of(now, rows.grouper, wanted, limits),
-        objection=_objection(was, now),
-        origin=rows.X.origin,
-        **facts,
-    )
-
-
-def _objection(before: Confusion, after: Confusion) -> str | None:
-    """Any limit can be met by ignoring the people, which is no fix."""
-    (was, *_), (now, selected, positive) = (
-        confusion.pooled().rates([ACCURACY, SELECTION_RATE, BASE_RATE]).value[:, 0]
-        for confusion in (before, after)
-    )
-    if selected < _NEARLY_CONSTANT * positive or 1 - selected < _NEARLY_CONSTANT * (1 - positive):
-        return (
-            f"The model gives nearly everyone the same answer: it selects "
-            f"{figures.percent(selected)}, where {figures.percent(positive)} are positive."
-        )
-    constant = max(positive, 1 - positive)
-    if now <= constant < was - _CLEARLY_BETTER:
-        return (
-            f"The model is right for {figures.percent(now)} of people, and giving everyone the "
-            f"same answer would be right for {figures.percent(constant)}."
-        )
-    return None
-
-
+@dataclass(eq=False, repr=False, kw_only=True)
 class Retrained(Classifier):
     """A classifier that is trained to be fairer, and keeps the plain model for comparison."""
 
-    title: ClassVar[str]
-    criterion: str
-    tolerance: float | None
-    min_ratio: float | None
-    use_groups: bool
-    punitive: bool
+    criterion: str = "demographic_parity"
+    tolerance: float | None = None
+    min_ratio: float | None = None
+    use_groups: bool = False
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    title: ClassVar[str]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class."""
@@ -113,7 +57,7 @@ class Retrained(Classifier):
 
     def _training(self, X: Any, y: Any = None, sample_weight: Any = None) -> Training:
         find_criterion(self.criterion)
-        self.limits_ = Limits.given(self.tolerance, self.min_ratio)
+        self.limits_ = Limits.given(self.tolerance, self.min_ratio).for_rates()
         training = super()._training(X, y, sample_weight)
         if training.weight is not None and not np.bincount(training.y, training.weight).all():
             raise InputError("sample_weight leaves only one class. Both outcomes are needed.")
@@ -128,7 +72,9 @@ class Retrained(Classifier):
         self, rows: Training, before: NDArray[Any], after: NDArray[Any], which: str, **more: Any
     ) -> Summary:
         facts = {"method": self.title, "rows": which, "punitive": self.punitive, **more}
-        return summarise(rows, before, after, self.criterion, self.limits_, **facts)
+        return Summary.of(
+            rows, before, after, find_criterion(self.criterion), self.limits_, **facts
+        )
 
     def _conclude(
         self,
@@ -157,7 +103,7 @@ class Retrained(Classifier):
         return self
 
 
-class Scorer(Retrained):
+class LogOddsClassifier(Retrained):
     """A mitigator that gives each row log odds, and selects those above 0."""
 
     def decision_function(self, X: Any) -> Floats:
@@ -177,33 +123,12 @@ class Scorer(Retrained):
         """Each row's log odds of the positive class."""
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Wrapper(Retrained):
     """A mitigator that fits the user's `model` twice: to the rows as they are, and as repaired."""
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        criterion: str = "demographic_parity",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        use_groups: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.model = model
-        self.groups = groups
-        self.criterion = criterion
-        self.tolerance = tolerance
-        self.min_ratio = min_ratio
-        self.bins = bins
-        self.positive = positive
-        self.punitive = punitive
-        self.use_groups = use_groups
-        self.random_state = random_state
+    model: Any = field(default=None, kw_only=False)
+    random_state: int | None = None
 
     def _start(self, training: Training) -> Any:
         """Fit the plain model. Returns the inputs that it took."""
@@ -236,9 +161,7 @@ class Wrapper(Retrained):
 
 def one_outcome_groups(training: Training) -> list[str]:
     """Warn of the groups that lack an outcome, which no weight or copy can supply."""
-    groups = len(training.grouper.groups)
-    cells = np.bincount(2 * training.group + training.y, training.weight, 2 * groups)
-    lacking = np.flatnonzero((cells.reshape(-1, 2) > 0).sum(axis=1) == 1).tolist()
+    lacking = np.flatnonzero((training.cell_sizes() > 0).sum(axis=1) == 1).tolist()
     if not lacking:
         return []
     names = listing((quote(training.grouper.name(group)) for group in lacking), most=5)

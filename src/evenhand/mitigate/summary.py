@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.audits import documents
 from evenhand.audits.displays import column_title, shown_groups
@@ -19,11 +20,16 @@ from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Criterion, Limits, Verdict
 from evenhand.measure.groups import group_title
 from evenhand.measure.rates import EVERYONE, Measure
+from evenhand.mitigate.base import Training
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Bullets, Grid, Report, Section, Table, Text
 from evenhand.report.result import Result
 from evenhand.tables.sample import Grouper
 
+#: Giving the rarer answer this much less often than the outcome occurs is hardly deciding at all.
+_NEARLY_CONSTANT = 0.1
+#: A plain model that beats a constant answer by this much has learned something worth keeping.
+_CLEARLY_BETTER = 0.02
 _ROUNDING = 1e-7
 _ARROW = " \N{RIGHTWARDS ARROW} "
 
@@ -61,6 +67,26 @@ class Summary(Result):
     remarks: Sequence[str] = ()
     sections: Sequence[Section] = ()
 
+    @classmethod
+    def of(
+        cls,
+        people: Training,
+        before: NDArray[Any],
+        after: NDArray[Any],
+        criterion: Criterion,
+        limits: Limits,
+        **facts: Any,
+    ) -> Self:
+        """Set two models side by side, given each row's chance of being selected by each."""
+        was, now = people.confusion(before), people.confusion(after)
+        facts.setdefault("origin", people.X.origin)
+        return cls(
+            before=comparison_of(was, people.grouper, criterion, limits),
+            after=comparison_of(now, people.grouper, criterion, limits),
+            objection=_objection(was, now),
+            **facts,
+        )
+
     @property
     def criterion(self) -> Criterion:
         return self.after.terms.criteria[0]
@@ -96,9 +122,8 @@ class Summary(Result):
             all(m.harm != "allocation" for m in measures)
             and rates.SELECTION_RATE.name in self.after.terms.rows
         ):
-            measures.insert(
-                0, rates.SELECTION_RATE
-            )  # the criterion alone would not show who loses places
+            # The criterion alone would not show who loses places.
+            measures.insert(0, rates.SELECTION_RATE)
         for measure in measures:
             higher_is_worse = measure.higher_is_worse(self.punitive)
             row = self.after.terms.rows[measure.name]
@@ -261,3 +286,25 @@ def _overall_accuracy(comparison: Comparison) -> float:
     confusion = comparison.confusion
     size = comparison.estimates.n[row] if confusion is None else confusion.weight[:, :4].sum(axis=1)
     return float(np.nansum(comparison.estimates.value[row] * size) / size.sum())
+
+
+def _objection(before: Confusion, after: Confusion) -> str | None:
+    """Any limit can be met by ignoring the people, which is no fix."""
+    (was, *_), (now, selected, positive) = (
+        confusion.pooled()
+        .rates([rates.ACCURACY, rates.SELECTION_RATE, rates.BASE_RATE])
+        .value[:, 0]
+        for confusion in (before, after)
+    )
+    if selected < _NEARLY_CONSTANT * positive or 1 - selected < _NEARLY_CONSTANT * (1 - positive):
+        return (
+            f"The model gives nearly everyone the same answer: it selects "
+            f"{figures.percent(selected)}, where {figures.percent(positive)} are positive."
+        )
+    constant = max(positive, 1 - positive)
+    if now <= constant < was - _CLEARLY_BETTER:
+        return (
+            f"The model is right for {figures.percent(now)} of people, and giving everyone the "
+            f"same answer would be right for {figures.percent(constant)}."
+        )
+    return None

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from evenhand import InputError, compare
 from evenhand.mitigate import Reweighing
 from evenhand.mitigate.comparing.methods import METHODS
-from evenhand.mitigate.comparing.rows import Rows
+from evenhand.mitigate.comparing.rows import Dataset
 from evenhand.mitigate.comparing.trials import choose
 
 X, y = applicants(5000)
@@ -25,7 +25,7 @@ def quick(table=TABLE, **options):
 
 def parts(table=TABLE, **options):
     columns = dict.fromkeys(["features", "ignore", "weight", "bins", "id"]) | ASK | options
-    return Rows.read(table, columns, {}).dealt(0)
+    return Dataset.read(table, columns, {}).dealt(0)
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ import polars as pl
 
 from evenhand.audits.contrasts import Standard
 from evenhand.audits.parts import Answer, Line, Part
-from evenhand.audits.rankings.drift import Drift
 from evenhand.audits.rankings.exposure import Tally, shares_of
 from evenhand.audits.rankings.layout import Layout
+from evenhand.audits.rankings.limited import LimitedRatio
 from evenhand.audits.rankings.log import Cells
 from evenhand.measure import paired
 from evenhand.measure.arrays import Ints, finite
@@ -26,7 +26,7 @@ from evenhand.tables.outcomes import read_flags
 @dataclass(frozen=True)
 class Amplification(Part):
     column: str
-    drift: Drift
+    limited: LimitedRatio
     exposure_share: float
     item_share: float
     #: What `item_share` is a share of.
@@ -35,21 +35,21 @@ class Amplification(Part):
 
     def answers(self) -> list[Answer]:
         label = f"amplification of {self.column}"
-        if math.isnan(self.drift.ratio.value):
+        if math.isnan(self.limited.ratio.value):
             text = "No item is flagged, so there is nothing to measure."
             return [Answer("representation", Finding(Verdict.INCONCLUSIVE, label, text), False)]
         text = (
             f"Flagged items are {figures.percent(self.item_share)} of {self.among} and get "
             f"{figures.percent(self.exposure_share)} of the exposure."
         )
-        finding = Finding(self.drift.verdict, label, text, self.drift.aside)
-        return [Answer("representation", finding, self.drift.real)]
+        finding = Finding(self.limited.verdict, label, text, self.limited.aside)
+        return [Answer("representation", finding, self.limited.real)]
 
     def section(self, full: bool) -> Section:
         facts = {
             f"Share of {self.among}": figures.percent(self.item_share),
             "Share of exposure": figures.percent(self.exposure_share),
-            "Times amplified": figures.number(self.drift.ratio.value),
+            "Times amplified": figures.number(self.limited.ratio.value),
         }
         return Section(f"Items flagged in {self.column}", [Facts(facts)])
 
@@ -60,10 +60,10 @@ class Amplification(Part):
             "item_share": finite(self.item_share),
             "exposure_share": finite(self.exposure_share),
         }
-        return {"amplification": entry | self.drift.to_dict()}
+        return {"amplification": entry | self.limited.to_dict()}
 
     def lines(self) -> list[Line]:
-        return [Line(self.column, "flagged", "amplification", self.drift.ratio, self.units)]
+        return [Line(self.column, "flagged", "amplification", self.limited.ratio, self.units)]
 
 
 def amplification(
@@ -83,8 +83,8 @@ def amplification(
     [(got, due)] = Tally(cells, groups, shares).against("rows", "exposure")
     found = paired.ratio(got, due, grain=1)
     value, low, high = found.intervals(standard.confidence_each)[1]
-    drift = Drift(Interval(value, max(low, 0), high), upward=True, standard=standard)
-    return Amplification(column, drift, shares_of(got)[1], shares_of(due)[1], among, len(got))
+    limited = LimitedRatio(Interval(value, max(low, 0), high), upward=True, standard=standard)
+    return Amplification(column, limited, shares_of(got)[1], shares_of(due)[1], among, len(got))
 
 
 def _flagged(column: pl.Series, positive: Any) -> Ints:

@@ -8,8 +8,8 @@ import polars as pl
 
 from evenhand.audits.contrasts import Standard
 from evenhand.audits.parts import Answer, Line, Part
-from evenhand.audits.rankings.drift import Drift
 from evenhand.audits.rankings.layout import TOPIC_SEPARATOR, Layout
+from evenhand.audits.rankings.limited import LimitedRatio
 from evenhand.audits.rankings.log import Cells
 from evenhand.errors import InputError, quote
 from evenhand.measure import paired
@@ -55,7 +55,7 @@ def topic_mixes(topics: pl.Series) -> tuple[Floats, Ints]:
 class Bubbles(Part):
     column: str
     #: The last period's variety over the first's.
-    drift: Drift
+    limited: LimitedRatio
     periods: list[Interval]
     #: Each user who was followed, and users by periods: their variety.
     users: pl.Series
@@ -73,8 +73,10 @@ class Bubbles(Part):
             f"The chance that two items shown to a user differ in topic goes from {first} at the "
             f"start to {last} at the end. It falls for {figures.percent(self.narrowed)} of users."
         )
-        finding = Finding(self.drift.verdict, f"variety of {self.column}", text, self.drift.aside)
-        return [Answer("representation", finding, self.drift.real)]
+        finding = Finding(
+            self.limited.verdict, f"variety of {self.column}", text, self.limited.aside
+        )
+        return [Answer("representation", finding, self.limited.real)]
 
     def section(self, full: bool) -> Section:
         labels = [f"{at} of {len(self.periods)}" for at, _ in enumerate(self.periods, 1)]
@@ -93,7 +95,7 @@ class Bubbles(Part):
             "variety": [period.to_dict() for period in self.periods],
             "share_narrowed": self.narrowed,
         }
-        return {"bubbles": entry | self.drift.to_dict()}
+        return {"bubbles": entry | self.limited.to_dict()}
 
     def lines(self) -> list[Line]:
         return [
@@ -131,7 +133,7 @@ def bubbles(cells: Cells, layout: Layout, standard: Standard) -> Bubbles:
     cell_of_user = np.unique(cells.units, return_index=True)[1]
     return Bubbles(
         layout.topic or "",
-        Drift(Interval(value, max(low, 0), high), upward=False, standard=standard),
+        LimitedRatio(Interval(value, max(low, 0), high), upward=False, standard=standard),
         [Interval(*np.clip(mean, 0, 1).tolist()) for mean in means],
         cells.sums["user"].gather(cell_of_user[followed]),
         by_user,

@@ -30,7 +30,7 @@ class Parts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Dataset:
     """The usable rows. X holds the features, the groups and any id."""
 
     everyone: Training

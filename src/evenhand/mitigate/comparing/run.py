@@ -18,10 +18,9 @@ from evenhand.mitigate import lottery
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.comparing.methods import BASELINE, Method, Recipe, find_methods
 from evenhand.mitigate.comparing.result import Comparisons
-from evenhand.mitigate.comparing.rows import Parts, Rows
+from evenhand.mitigate.comparing.rows import Dataset, Parts
 from evenhand.mitigate.comparing.trials import Absence, Trial
 from evenhand.mitigate.learner import seeded
-from evenhand.mitigate.retrained import summarise
 from evenhand.mitigate.summary import Summary
 from evenhand.mitigate.training.constraints import enough_people
 from evenhand.progress import working
@@ -90,13 +89,16 @@ def compare(
     'linear'
     """
     given = dict(locals())
-    wanted, limits = find_criterion(criterion), Limits.given(tolerance, min_ratio, confidence)
+    wanted, limits = (
+        find_criterion(criterion),
+        Limits.given(tolerance, min_ratio, confidence).for_rates(),
+    )
     random_state = seed(random_state)
     tried = [m for m in find_methods(methods) if not (group_blind and m.needs_group)]
     if model is not None:
         seeded(model, random_state)  # refuses what is not a model, before any work is done
     columns = ("groups", "label", "features", "ignore", "positive", "weight", "bins", "id")
-    rows = Rows.read(
+    rows = Dataset.read(
         data, {key: given[key] for key in columns}, {"sheet": sheet, "decimal": decimal}
     )
     grouper = rows.everyone.grouper
@@ -135,7 +137,7 @@ def compare(
 class _Bench:
     """What every method is tried on. The baseline must come first."""
 
-    rows: Rows
+    rows: Dataset
     parts: Parts
     shared: Mapping[str, Any]
     criterion: Criterion
@@ -190,7 +192,7 @@ class _Bench:
         self, method: Method, part: Training, before: Bools, after: NDArray[Any], which: str
     ) -> Summary:
         facts = {"method": method.title, "rows": f"the {which} rows", "punitive": self.punitive}
-        summary = summarise(part, before, after, self.criterion.name, self.limits, **facts)
+        summary = Summary.of(part, before, after, self.criterion, self.limits, **facts)
         if self.compared is None:
             # Settled once, on the baseline, so that every method answers for the same groups.
             plain = summary.before
@@ -217,7 +219,7 @@ class _Bench:
         )
 
 
-def _cautions(baseline: Trial, rows: Rows) -> list[str]:
+def _cautions(baseline: Trial, rows: Dataset) -> list[str]:
     grouper, notes = rows.everyone.grouper, []
     if small := np.flatnonzero(grouper.compared & ~baseline.test.after.compared).tolist():
         notes.append(

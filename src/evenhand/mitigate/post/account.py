@@ -17,6 +17,7 @@ from evenhand.mitigate.summary import Summary, comparison_of
 from evenhand.report.blocks import Section, Table
 from evenhand.report.figures import distance, percent
 from evenhand.tables.sample import Grouper
+from evenhand.tables.sources import Origin
 from evenhand.version import VERSION
 
 Chooser = Callable[[Problem], Floats | None]
@@ -40,6 +41,7 @@ class Posed:
     rows: str
     #: The single threshold that counts as "before".
     today: float
+    origin: Origin
 
     def accuracy(self, mix: Floats) -> float:
         menu = self.problem.menu
@@ -206,6 +208,7 @@ class Account:
             "It uses each person's group when deciding, which can be unlawful in hiring and credit."
         )
         return Summary(
+            origin=posed.origin,
             method=posed.method,
             before=before,
             after=after,

@@ -91,7 +91,7 @@ def apply(
     rule = rule if isinstance(rule, Rule) else Rule.load(rule)
     if rule.needs_id:
         raise lottery.needs_id()
-    used = [rule.score, *rule.grouper.columns, *rule.lottery_columns * rule.has_lottery]
+    used = [rule.score, *rule.grouper.columns, *rule.keyed_on.columns * rule.has_lottery]
     wanted = list(dict.fromkeys(used))
     tally = np.zeros((2, len(rule.steps) + 1), dtype=np.int64)
     notes, rows, far = [], 0, 0

@@ -2,16 +2,15 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import Tags
 
 from evenhand.errors import InputError, quote
 from evenhand.measure import criteria
-from evenhand.measure.arrays import Floats
+from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, find_criterion
 from evenhand.measure.groups import group_title
 from evenhand.measure.options import error_costs, require_number, require_threshold
@@ -29,6 +28,56 @@ from evenhand.tables.names import find_name, spell
 _ROWS_TO_CHECK = 100_000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class PostProcessor(Classifier):
+    """Takes scores from `model` or from a column, and keys any lottery on `id`."""
+
+    model: Any = field(default=None, kw_only=False)
+    criterion: str = "equalized_odds"
+    tolerance: float | None = None
+    min_ratio: float | None = None
+    id: str | int | None = None
+    use_groups: bool = False
+    cv: Any = 5
+    random_state: int | None = 0
+
+    #: Whether the method starts from a model's decisions, and not from its scores.
+    _hard = False
+
+    def _scores(self, training: Training, also_hidden: tuple[str, ...] = ()) -> Floats:
+        named = () if self.id is None else (training.X.name(self.id),)
+        self.scorer_, scores, self.out_of_fold_ = fit_scorer(
+            self.model,
+            vars(self)["decision" if self._hard else "score"],
+            training,
+            hidden=(*named, *also_hidden, *(() if self.use_groups else training.grouper.columns)),
+            labels=self.labels_.tolist(),
+            hard=self._hard,
+            cv=self.cv,
+            random_state=self.random_state,
+        )
+        return scores
+
+    def _draw(self, training: Training) -> lottery.Draw:
+        """Keyed on the id column, or else on the columns that the decision itself depends on."""
+        if self.id is not None:
+            return lottery.Draw(training.X.name(self.id), (), self.random_state)
+        own = self.scorer_.features or (str(self.scorer_.column),)
+        key = tuple(dict.fromkeys((*own, *training.grouper.columns)))
+        return lottery.Draw(None, key, self.random_state)
+
+    def _needs_id(self, training: Training, entrants: Bools) -> bool:
+        """Whether a lottery among these people cannot be drawn without an id."""
+        draw = self._draw(training)
+        alike = draw.too_alike(training.X, training.group, entrants)
+        if alike and draw.id is not None:
+            raise InputError(
+                f"Too many rows share a value of the id {quote(draw.id)} for a fair lottery. Give "
+                "each person their own."
+            )
+        return alike
+
+
 class _ScoreParameter:
     """`score` names a column in the constructor, and is also scikit-learn's accuracy method.
 
@@ -42,79 +91,30 @@ class _ScoreParameter:
         vars(estimator)["score"] = column
 
 
-class PostProcessor(Classifier):
-    """Takes scores from `model` or from a column, and keys any lottery on `id`."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class FromScores(PostProcessor):
+    """A post-processor whose `score` parameter names a column of X."""
 
-    model: Any
-    id: Any
-    use_groups: bool
-    cv: Any
-    random_state: int | None
-    #: Whether the method starts from a model's decisions, and not from its scores.
-    _hard = False
-
-    score = _ScoreParameter()
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store the constructor's arguments under their own names, as scikit-learn needs."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+    score: str | int | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        parameters: dict[str, Any] = super().get_params(deep)
-        return parameters | {"score": vars(self)["score"]} if "score" in parameters else parameters
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    def _column(self) -> str | int | None:
-        """The column of the model's output, if the user named one."""
-        return vars(self).get("decision" if self._hard else "score")
-
-    def _scores(self, training: Training, also_hidden: tuple[str, ...] = ()) -> Floats:
-        named = () if self.id is None else (training.X.name(self.id),)
-        self.scorer_, scores, self.out_of_fold_ = fit_scorer(
-            self.model,
-            self._column(),
-            training,
-            hidden=(*named, *also_hidden, *(() if self.use_groups else training.grouper.columns)),
-            labels=self.labels_.tolist(),
-            hard=self._hard,
-            cv=self.cv,
-            random_state=self.random_state,
-        )
-        return scores
-
-    def _lottery_key(self, training: Training) -> tuple[str | None, tuple[str, ...]]:
-        """The id column, or else the columns that the decision itself depends on."""
-        if self.id is not None:
-            return training.X.name(self.id), ()
-        own = self.scorer_.features or (str(self.scorer_.column),)
-        return None, tuple(dict.fromkeys((*own, *training.grouper.columns)))
-
-    def _too_alike(
-        self, training: Training, columns: tuple[str, ...], entrants: NDArray[np.bool_]
-    ) -> bool:
-        rows = np.flatnonzero(entrants)
-        group = training.group[: len(entrants)]
-        drawn = lottery.tickets(training.X, columns, self.random_state, rows)
-        sizes = np.bincount(group, minlength=len(training.grouper.groups)).astype(float)
-        return lottery.too_alike(drawn, group[rows], sizes)
+        return {**super().get_params(deep), "score": vars(self)["score"]}
 
 
+FromScores.score = _ScoreParameter()  # type: ignore[assignment]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class ThresholdRule(PostProcessor, ABC):
     """A post-processor whose result is a `Rule`."""
 
-    criterion: str
-    tolerance: float | None
-    min_ratio: float | None
-    confidence: float | None
-    cost_fp: float
-    cost_fn: float
-    punitive: bool
-    fallback: Any
-    _method: str
+    confidence: float | None = DEFAULT_CONFIDENCE
+    cost_fp: float = 1.0
+    cost_fn: float = 1.0
+    fallback: Any = None
+    count: str | int | None = None
+
+    _method: ClassVar[str]
 
     @abstractmethod
     def _chooser(self) -> Chooser:
@@ -132,7 +132,7 @@ class ThresholdRule(PostProcessor, ABC):
         limits = Limits.given(self.tolerance, self.min_ratio, confidence).for_rates()
         costs = error_costs(self.cost_fp, self.cost_fn)
         training = self._training(X, y, sample_weight)
-        counted = () if option("count") is None else (training.X.name(vars(self)["count"]),)
+        counted = () if self.count is None else (training.X.name(self.count),)
         count = training.X.amounts(counted[0], "count") if counted else None
         scores = self._scores(training, counted)
         groups = len(training.grouper.groups)
@@ -169,6 +169,7 @@ class ThresholdRule(PostProcessor, ABC):
             self.punitive,
             rows,
             float(today),
+            training.X.origin,
         )
         return training, scores, posed
 
@@ -181,25 +182,19 @@ class ThresholdRule(PostProcessor, ABC):
         if mix is None:
             raise posed.impossible()
         steps = tuple(Steps.of(problem.menu, mix, group) for group in range(problem.menu.groups))
-        id_column, key = self._lottery_key(training)
+        draw = self._draw(training)
         rule = Rule(
             training.grouper,
             steps,
             self.scorer_.column or "score",
-            id_column,
-            key,
+            draw.id,
+            draw.key,
             random_state=self.random_state or 0,
             fallback=self._fallback(training, steps, posed.today),
         )
         if rule.has_lottery:
             chances = rule.chances(training.group[:_ROWS_TO_CHECK], scores[:_ROWS_TO_CHECK])
-            alike = self._too_alike(training, rule.lottery_columns, (chances > 0) & (chances < 1))
-            if alike and id_column is not None:
-                raise InputError(
-                    f"Too many rows share a value of the id {quote(id_column)} for a fair "
-                    "lottery. Give each person their own."
-                )
-            rule = replace(rule, needs_id=alike)
+            rule = replace(rule, needs_id=self._needs_id(training, (chances > 0) & (chances < 1)))
         self.account_ = Account(posed, mix, rule, choose)
         self.rule_ = replace(rule, about=self.account_.about())
         if self.groups is not None and (objection := self.account_.objection):

@@ -1,6 +1,7 @@
 """`CalibratedEqualizedOdds`: equalise one kind of error while scores stay calibrated."""
 
 import warnings
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +11,11 @@ from evenhand.errors import InputError, listing
 from evenhand.measure import criteria, rates
 from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.comparison import Comparison
-from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Limits, find_criterion
 from evenhand.measure.options import require_threshold
 from evenhand.mitigate import lottery
 from evenhand.mitigate.base import FairnessWarning
-from evenhand.mitigate.post.base import PostProcessor
+from evenhand.mitigate.post.base import FromScores
 from evenhand.mitigate.summary import Summary, comparison_of
 from evenhand.report.figures import distance, percent
 
@@ -29,7 +29,8 @@ _CRITERIA = (
 _MOST_MISCALIBRATION = 0.05
 
 
-class CalibratedEqualizedOdds(PostProcessor):
+@dataclass(eq=False, repr=False, kw_only=True)
+class CalibratedEqualizedOdds(FromScores):
     """Pleiss and others' method: some people, by lottery, get their group's base rate as a score.
 
     Calibrated scores stay calibrated. Despite the name only one error can then be equalised, and
@@ -49,31 +50,8 @@ class CalibratedEqualizedOdds(PostProcessor):
     True
     """
 
-    criterion: str
-    tolerance: float | None
-    min_ratio: float | None
-    threshold: float
-    punitive: bool
-
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        score: str | int | None = None,
-        criterion: str = "fnr_parity",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        threshold: float = 0.5,
-        punitive: bool = False,
-        id: str | int | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        use_groups: bool = False,
-        cv: Any = 5,
-        random_state: int | None = 0,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "fnr_parity"
+    threshold: float = 0.5
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn each group's base rate, and the share of people who get it as their score."""
@@ -81,17 +59,11 @@ class CalibratedEqualizedOdds(PostProcessor):
         limits = Limits.given(self.tolerance, self.min_ratio)
         require_threshold(self.threshold)
         training = self._training(X, y, sample_weight)
-        scores, group, grouper = (
-            _probabilities(self._scores(training)),
-            training.group,
-            training.grouper,
-        )
+        scores = _probabilities(self._scores(training))
+        group, grouper = training.group, training.grouper
 
         def judged(chance: Floats) -> Comparison:
-            table = Confusion.expected(
-                group, len(grouper.groups), training.y == 1, chance, training.weight
-            )
-            return comparison_of(table, grouper, criterion, limits)
+            return comparison_of(training.confusion(chance), grouper, criterion, limits)
 
         before = judged(scores)
         row = before.terms.rows
@@ -107,13 +79,13 @@ class CalibratedEqualizedOdds(PostProcessor):
         needed = share(worsening * (target - now), worsening * (trivial - now))
         self.withheld_ = np.where(known, np.nan_to_num(needed), 0).clip(0, 1)
 
-        self.id_, self.key_ = self._lottery_key(training)
-        columns = (self.id_,) if self.id_ else self.key_
-        self.needs_id_ = self._too_alike(training, columns, self.withheld_[group] % 1 > 0)
+        self.draw_ = self._draw(training)
+        self.needs_id_ = self._needs_id(training, self.withheld_[group] % 1 > 0)
+
         after = judged(scores + self.withheld_[group] * (base - scores))
         cut, base_cut = ((values >= self.threshold).astype(np.float64) for values in (scores, base))
         decisions = judged(cut), judged(cut + self.withheld_[group] * (base_cut - cut))
-        self.summary_ = self._summary(before, after, decisions)
+        self.summary_ = replace(self._summary(before, after, decisions), origin=training.X.origin)
         if self.groups is not None and not self.summary_.met:
             warnings.warn(
                 f"{self.summary_.objection or 'The limits are not met.'} See summary_.",
@@ -174,9 +146,7 @@ class CalibratedEqualizedOdds(PostProcessor):
             return scores
         if self.needs_id_:
             raise lottery.needs_id()
-        if self.id_:
-            lottery.check_ids(sample, self.id_)
-        drawn = lottery.tickets(sample, (self.id_,) if self.id_ else self.key_, self.random_state)
+        drawn = self.draw_.tickets(sample)
         return np.where(drawn < self.withheld_[group], self.base_rates_[group], scores)
 
     def predict_proba(self, X: Any) -> Floats:

@@ -1,13 +1,13 @@
 """`EqualizedOdds`: Hardt, Price and Srebro's fix for a model that gives only yes or no."""
 
-from typing import Any
+from dataclasses import dataclass
 
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE
 from evenhand.measure.thresholds.solve import solve
 from evenhand.mitigate.post.account import Chooser
 from evenhand.mitigate.post.base import ThresholdRule
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class EqualizedOdds(ThresholdRule):
     """Overturn some decisions by lottery, as few as the criterion needs.
 
@@ -27,32 +27,10 @@ class EqualizedOdds(ThresholdRule):
     [0.643, 0.214]
     """
 
+    decision: str | int | None = None
+
     _method = "Equalized odds from decisions"
     _hard = True
-
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        decision: str | int | None = None,
-        criterion: str = "equalized_odds",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        confidence: float | None = DEFAULT_CONFIDENCE,
-        cost_fp: float = 1.0,
-        cost_fn: float = 1.0,
-        punitive: bool = False,
-        id: str | int | None = None,
-        fallback: Any = None,
-        bins: Any = None,
-        count: str | int | None = None,
-        positive: Any = None,
-        use_groups: bool = False,
-        cv: Any = 5,
-        random_state: int | None = 0,
-    ) -> None:
-        self._keep(locals())
 
     def _chooser(self) -> Chooser:
         return solve

@@ -1,21 +1,22 @@
 """Individual fairness by the linear programme of Dwork and others (2012)."""
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils import Tags
 
 from evenhand.audits.individuals.distance import Distance
 from evenhand.audits.individuals.neighbours import all_distances, cells_of, read_distance
 from evenhand.audits.individuals.programme import SLACK, best_chances
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats
+from evenhand.measure.criteria import DEMOGRAPHIC_PARITY, Limits
 from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate import learner, lottery
 from evenhand.mitigate.base import Classifier, Training
-from evenhand.mitigate.individuals import on_decisions
+from evenhand.mitigate.individuals import IndividualSummary
 from evenhand.progress import working
 from evenhand.report import figures
 from evenhand.tables.sample import Sample
@@ -24,6 +25,7 @@ MOST_ANCHORS = 5000
 _BLOCK = 2000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LipschitzClassifier(Classifier):
     """Keeps any two people's chances of selection within `constant` times their distance.
 
@@ -50,39 +52,14 @@ class LipschitzClassifier(Classifier):
     [0.0, 0.5, 0.5, 1.0]
     """
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        constant: float = 1.0,
-        distance: Any = None,
-        k: int = 10,
-        most_rows: int = 2000,
-        id: Any = None,
-        lottery: bool = True,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.model = model
-        self.groups = groups
-        self.constant = constant
-        self.distance = distance
-        self.k = k
-        self.most_rows = most_rows
-        self.id = id
-        self.lottery = lottery
-        self.bins = bins
-        self.positive = positive
-        self.punitive = punitive
-        self.random_state = random_state
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    model: Any = field(default=None, kw_only=False)
+    constant: float = 1.0
+    distance: Any = None
+    k: int = 10
+    most_rows: int = 2000
+    id: str | int | None = None
+    lottery: bool = True
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         require_number("constant", self.constant, 1e-12, 1e12, "above 0, like 1")
@@ -91,13 +68,14 @@ class LipschitzClassifier(Classifier):
         if self.model is not None and not hasattr(self.model, "predict_proba"):
             raise InputError("model needs predict_proba, to say what each decision would gain.")
         training, seed = self._training(X, y), self.random_state or 0
-        self.id_ = None if self.id is None else training.X.name(self.id)
-        hidden = [*training.grouper.columns, *filter(None, [self.id_])]
+        id_column = None if self.id is None else training.X.name(self.id)
+        hidden = [*training.grouper.columns, *filter(None, [id_column])]
         plain = learner.Learner.of(self.model, training.X, hidden, seed)
         inputs = plain.inputs(training.X)
         likely = learner.scores(plain.fit(inputs, training.y), inputs)
 
         self.columns_ = plain.features.names
+        self.draw_ = lottery.Draw(id_column, tuple(self.columns_), self.random_state)
         rows = self._own(training.X)
         self.distance_ = read_distance(self.distance, rows)
         cell, first = cells_of(rows, self.distance_)
@@ -122,7 +100,7 @@ class LipschitzClassifier(Classifier):
         """Each row's decision. The same person always draws the same ticket."""
         sample = self._sample(X)
         chances = self._chances(sample)
-        selected = self._tickets(sample) < chances if self._draws else chances >= 0.5
+        selected = self.draw_.tickets(sample) < chances if self._draws else chances >= 0.5
         return np.asarray(self.labels_[selected.astype(np.intp)])
 
     @property
@@ -133,11 +111,6 @@ class LipschitzClassifier(Classifier):
     def _own(self, sample: Sample) -> Sample:
         """The columns that the distance sees, in a frame, which keeps their names when cut."""
         return Sample(sample.only(self.columns_).polars())
-
-    def _tickets(self, sample: Sample) -> Floats:
-        if self.id_ is not None:
-            lottery.check_ids(sample, self.id_)
-        return lottery.tickets(sample, [self.id_] if self.id_ else self.columns_, self.random_state)
 
     def _steepest_line(self, rows: Sample, likely: Floats) -> tuple[Floats, float] | None:
         """The slopes and height of a linear chance that rises as fast as the constant allows."""
@@ -180,20 +153,19 @@ class LipschitzClassifier(Classifier):
         before, after = plain[drawn].astype(float), self._chances(checked.X)
         entrants = (after > SLACK) & (after < 1 - SLACK)
         if self._draws:
-            tickets, sizes = self._tickets(checked.X), np.bincount(checked.group).astype(float)
-            if self.id_ is None and lottery.too_alike(
-                tickets[entrants], checked.group[entrants], sizes
-            ):
-                raise lottery.needs_id()
+            self.draw_.require_fair(checked.X, checked.group, entrants)
+
         rows = self._own(checked.X)
         allowed = self.constant * all_distances(self.distance_, rows, rows) + SLACK
         was, now = (
             float((np.abs(p[:, None] - p) > allowed).any(axis=1).mean()) for p in (before, after)
         )
-        self.summary_ = on_decisions(
+        self.summary_ = IndividualSummary.of(
             checked,
             before,
             after if self._draws else (after >= 0.5).astype(float),
+            DEMOGRAPHIC_PARITY,
+            Limits.given(),
             method="Lipschitz classifier",
             rows=f"{len(drawn):,} of the fitting rows",
             target="lipschitz",

@@ -1,21 +1,21 @@
 """`RejectOption`: change only the decisions that the model is least sure of."""
 
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE
 from evenhand.measure.options import require_number
 from evenhand.measure.thresholds import plain
 from evenhand.measure.thresholds.problem import Problem
 from evenhand.measure.thresholds.solve import promised
 from evenhand.mitigate.post.account import Chooser
-from evenhand.mitigate.post.base import ThresholdRule
+from evenhand.mitigate.post.base import FromScores, ThresholdRule
 
 
-class RejectOption(ThresholdRule):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RejectOption(FromScores, ThresholdRule):
     """Kamiran, Karim and Zhang's reject option, for any number of groups.
 
     Decisions change only within a band of scores around `threshold`. By default the band is the
@@ -32,34 +32,11 @@ class RejectOption(ThresholdRule):
     [1, 1, 0, 0, 1, 1, 0, 0]
     """
 
-    _method = "Reject option"
-    margin: float | None
+    criterion: str = "demographic_parity"
+    threshold: float | None = None
+    margin: float | None = None
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        score: str | int | None = None,
-        criterion: str = "demographic_parity",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        confidence: float | None = DEFAULT_CONFIDENCE,
-        threshold: float | None = None,
-        margin: float | None = None,
-        cost_fp: float = 1.0,
-        cost_fn: float = 1.0,
-        punitive: bool = False,
-        id: str | int | None = None,
-        fallback: Any = None,
-        bins: Any = None,
-        count: str | int | None = None,
-        positive: Any = None,
-        use_groups: bool = False,
-        cv: Any = 5,
-        random_state: int | None = 0,
-    ) -> None:
-        self._keep(locals())
+    _method = "Reject option"
 
     def _set_thresholds(self, today: float) -> tuple[float, ...]:
         if self.margin is None:

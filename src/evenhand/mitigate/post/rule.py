@@ -136,8 +136,8 @@ class Rule:
         return any(0 < chance < 1 for steps in self.steps for chance in steps.chances)
 
     @property
-    def lottery_columns(self) -> tuple[str, ...]:
-        return (self.id,) if self.id is not None else self.key
+    def keyed_on(self) -> lottery.Draw:
+        return lottery.Draw(self.id, self.key, self.random_state)
 
     def groups_of(self, sample: Sample) -> Ints:
         return self.grouper.codes(sample, None if self.fallback else _UNSEEN_CURE)
@@ -157,10 +157,7 @@ class Rule:
                 raise lottery.needs_id()
             entrants = np.flatnonzero((chances > 0) & ~decisions)
             if len(entrants):
-                if self.id is not None:
-                    lottery.check_ids(sample, self.id)
-                drawn = lottery.tickets(sample, self.lottery_columns, self.random_state, entrants)
-                decisions[entrants] = drawn < chances[entrants]
+                decisions[entrants] = self.keyed_on.tickets(sample, entrants) < chances[entrants]
         return decisions
 
     def chance(self, X: Any) -> Floats:

@@ -1,15 +1,15 @@
 """`GroupThresholds`: the cheapest thresholds that meet a criterion on new people."""
 
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE
 from evenhand.measure.thresholds.solve import solve
 from evenhand.mitigate.post.account import Chooser
-from evenhand.mitigate.post.base import ThresholdRule
+from evenhand.mitigate.post.base import FromScores, ThresholdRule
 
 
-class GroupThresholds(ThresholdRule):
+@dataclass(eq=False, repr=False, kw_only=True)
+class GroupThresholds(FromScores, ThresholdRule):
     """Give each group the threshold that meets a criterion at the least cost in errors.
 
     Within a group, a higher score never gets a lower chance. The rule needs each person's group
@@ -58,35 +58,12 @@ class GroupThresholds(ThresholdRule):
     True
     """
 
+    max_selected: float | None = None
+    level_up: bool = False
+    lottery: bool = True
+    threshold: float | None = None
+
     _method = "Group thresholds"
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        score: str | int | None = None,
-        criterion: str = "equalized_odds",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        confidence: float | None = DEFAULT_CONFIDENCE,
-        cost_fp: float = 1.0,
-        cost_fn: float = 1.0,
-        max_selected: float | None = None,
-        level_up: bool = False,
-        lottery: bool = True,
-        threshold: float | None = None,
-        punitive: bool = False,
-        id: str | int | None = None,
-        fallback: Any = None,
-        bins: Any = None,
-        count: str | int | None = None,
-        positive: Any = None,
-        use_groups: bool = False,
-        cv: Any = 5,
-        random_state: int | None = 0,
-    ) -> None:
-        self._keep(locals())
-
     def _chooser(self) -> Chooser:
-        return partial(solve, lottery=vars(self)["lottery"])
+        return partial(solve, lottery=self.lottery)

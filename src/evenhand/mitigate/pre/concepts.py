@@ -1,5 +1,6 @@
 """Linear erasure of the group from a table or an embedding."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import narwhals as nw
@@ -7,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from evenhand.mitigate.concealment import Repairer, View
+from evenhand.mitigate.concealment import Probed, Repairer
 from evenhand.mitigate.pre.erasure import Eraser
 from evenhand.tables.features import Features
 from evenhand.tables.sample import Sample
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ConceptEraser(Repairer):
     """LEACE: the least change to the columns after which no linear model can tell groups apart.
 
@@ -31,10 +33,6 @@ class ConceptEraser(Repairer):
     """
 
     title = "Concept erasure"
-
-    def __init__(self, *, groups: Any = None, bins: Any = None) -> None:
-        self.groups = groups
-        self.bins = bins
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._fit(X, sample_weight)
@@ -81,9 +79,9 @@ class ConceptEraser(Repairer):
         columns = zip(names, self.features_.columns, strict=True)
         return np.array([name + end for name, c in columns for end in c.endings], dtype=object)
 
-    def _views(self, sample: Sample) -> tuple[View, View]:
+    def _views(self, sample: Sample) -> tuple[Probed, Probed]:
         matrix = self._matrix(sample)
-        return View(matrix), View(self.eraser_(matrix))
+        return Probed(matrix), Probed(self.eraser_(matrix))
 
 
 def _numbers(sample: Sample, names: list[str]) -> NDArray[Any] | None:

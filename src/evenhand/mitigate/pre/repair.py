@@ -1,5 +1,6 @@
 """The disparate impact remover (Feldman et al. 2015): the same distribution in every group."""
 
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import narwhals as nw
@@ -8,15 +9,16 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from evenhand.errors import InputError, quote
-from evenhand.measure.arrays import Floats, Ints, rows_by_group
+from evenhand.measure.arrays import Ints, rows_by_group
 from evenhand.measure.options import listed, require_number
 from evenhand.mitigate import lottery
-from evenhand.mitigate.concealment import Repairer, View
+from evenhand.mitigate.concealment import Probed, Repairer
 from evenhand.mitigate.pre import transport
 from evenhand.tables.features import Feature, Features, numbers_of
 from evenhand.tables.sample import Sample
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DisparateImpactRemover(Repairer):
     """Move each group's numbers towards the median of the groups' distributions, keeping order.
 
@@ -45,30 +47,15 @@ class DisparateImpactRemover(Repairer):
     37.5
     """
 
-    title = "Disparate impact remover"
+    repair: float = 1.0
+    features: Any = None
+    categories: bool = False
+    id: str | int | None = None
+    use_groups: bool = False
+    unseen: str = "error"
+    random_state: int | None = None
 
-    def __init__(
-        self,
-        *,
-        groups: Any = None,
-        repair: float = 1.0,
-        features: Any = None,
-        categories: bool = False,
-        id: str | int | None = None,
-        bins: Any = None,
-        use_groups: bool = False,
-        unseen: str = "error",
-        random_state: int | None = None,
-    ) -> None:
-        self.groups = groups
-        self.repair = repair
-        self.features = features
-        self.categories = categories
-        self.id = id
-        self.bins = bins
-        self.use_groups = use_groups
-        self.unseen = unseen
-        self.random_state = random_state
+    title = "Disparate impact remover"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         require_number("repair", self.repair, 0, 1, "from 0 to 1")
@@ -83,7 +70,8 @@ class DisparateImpactRemover(Repairer):
             for name in sample.names
             if name not in ids and (self.use_groups or name not in grouper.columns)
         ]
-        self.key_ = ids or list(sample.names)
+        first_seed = (self.random_state or 0) * self.n_features_in_
+        self.draw_ = lottery.Draw(ids[0] if ids else None, sample.names, first_seed)
         rows = rows_by_group(training.group, len(grouper.groups))
         self.shifts_, self.exchanges_ = {}, {}
         for feature in self._repairable(sample):
@@ -97,10 +85,8 @@ class DisparateImpactRemover(Repairer):
                 spellings[found] = _texts(sample, name)[first]
                 exchanges = transport.exchanges(codes, rows, grouper.compared)
                 self.exchanges_[name] = feature, spellings, exchanges
-        if self.exchanges_ and not ids:
-            sizes = np.bincount(training.group).astype(float)
-            if lottery.too_alike(self._tickets(sample, 0), training.group, sizes):
-                raise lottery.needs_id()
+        if self.exchanges_:
+            self.draw_.require_fair(sample, training.group, np.ones(len(sample), dtype=bool))
         self._keep_for_probe(training)
         return self
 
@@ -142,30 +128,25 @@ class DisparateImpactRemover(Repairer):
                 values[rows] = own + self.repair * shift(own)
         for draw, (name, (feature, spellings, exchanges)) in enumerate(self.exchanges_.items()):
             codes = transport.category_codes(feature.values(sample))
-            moved, tickets = codes.copy(), self._tickets(sample, draw)
+            # Each column has a draw of its own.
+            own_draw = replace(self.draw_, random_state=(self.draw_.random_state or 0) + draw)
+            moved, tickets = codes.copy(), own_draw.tickets(sample)
             for rows, exchange in zip(members, exchanges, strict=True):
                 moved[rows] = exchange(codes[rows], tickets[rows], self.repair)
             repaired[name] = np.where(moved == codes, _texts(sample, name), spellings[moved])
         by_position = {self.columns_.index(name): values for name, values in repaired.items()}
         return _replaced(sample.select(self.columns_), by_position)
 
-    def _tickets(self, sample: Sample, draw: int) -> Floats:
-        """Each column has a draw of its own."""
-        if self.id is not None:
-            lottery.check_ids(sample, self.key_[0])
-        seed = (self.random_state or 0) * self.n_features_in_ + draw
-        return lottery.tickets(sample, self.key_, seed)
-
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         check_is_fitted(self)
         return self._names_out(self.columns_, input_features)
 
-    def _views(self, sample: Sample) -> tuple[View, View]:
+    def _views(self, sample: Sample) -> tuple[Probed, Probed]:
         known = sample.only([name for name in self.columns_ if name not in self.hidden_])
         features = Features.fit(known)
         repaired = Sample(self._repaired(sample, self.grouper_.codes(sample, None)))
         repaired.names = tuple(self.columns_)
-        return View.of(features, known), View.of(features, repaired)
+        return Probed.of(features, known), Probed.of(features, repaired)
 
 
 def _texts(sample: Sample, name: str) -> NDArray[Any]:

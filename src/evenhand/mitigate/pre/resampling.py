@@ -1,13 +1,14 @@
 """Copying, dropping and relabelling rows until the outcome no longer depends on the group."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.errors import plural
-from evenhand.measure.arrays import Floats, Ints, share
+from evenhand.measure.arrays import Ints, share
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.learner import scores
 from evenhand.mitigate.pre.reweighing import independent_cells
@@ -42,16 +43,10 @@ class Resampler(Wrapper):
         """The rows to train on, their classes as codes, and any remarks."""
 
 
-def _sizes(training: Training) -> Floats:
-    """Groups by outcomes: the number of rows."""
-    cells = 2 * len(training.grouper.groups)
-    return np.bincount(2 * training.group + training.y, None, cells).reshape(-1, 2).astype(float)
-
-
 def _cells(training: Training, order: NDArray[Any]) -> list[Ints]:
     """The rows of each cell, with the lowest `order` first."""
     rows = np.lexsort([order, 2 * training.group + training.y])
-    return np.split(rows, _sizes(training).cumsum().astype(np.intp)[:-1])
+    return np.split(rows, training.cell_sizes().cumsum().astype(np.intp)[:-1])
 
 
 def _borderline_first(training: Training, score: NDArray[Any]) -> list[Ints]:
@@ -77,7 +72,7 @@ class Massaging(Resampler):
     title = "Massaging"
 
     def _resample(self, training: Training, inputs: Any) -> tuple[Ints, Ints, list[str]]:
-        sizes = _sizes(training)
+        sizes = training.cell_sizes()
         surplus = np.rint(
             sizes - sizes.sum(axis=1, keepdims=True) * sizes.sum(axis=0) / sizes.sum()
         )
@@ -105,7 +100,7 @@ class PreferentialSampling(Resampler):
     title = "Preferential sampling"
 
     def _resample(self, training: Training, inputs: Any) -> tuple[Ints, Ints, list[str]]:
-        wanted = np.rint(independent_cells(_sizes(training))).astype(np.intp).ravel()
+        wanted = np.rint(independent_cells(training.cell_sizes())).astype(np.intp).ravel()
         cells = _borderline_first(training, scores(self.plain_, inputs))
         resized = [
             np.resize(rows, size) if size >= len(rows) else rows[len(rows) - size :]
@@ -115,6 +110,7 @@ class PreferentialSampling(Resampler):
         return rows, training.y[rows], one_outcome_groups(training)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CellBalancing(Resampler):
     """Copy rows of the rare group and outcome cells, until every group has the same mix.
 
@@ -130,40 +126,13 @@ class CellBalancing(Resampler):
     [9, 8, 3, 3, 7, 7, 2, 1]
     """
 
+    equal_sizes: bool = False
+
     title = "Cell balancing"
     _MOST_GROWTH = 20
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        equal_sizes: bool = False,
-        criterion: str = "demographic_parity",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        use_groups: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(
-            model,
-            groups=groups,
-            criterion=criterion,
-            tolerance=tolerance,
-            min_ratio=min_ratio,
-            bins=bins,
-            positive=positive,
-            punitive=punitive,
-            use_groups=use_groups,
-            random_state=random_state,
-        )
-        self.equal_sizes = equal_sizes
-
     def _resample(self, training: Training, inputs: Any) -> tuple[Ints, Ints, list[str]]:
-        sizes = _sizes(training)
+        sizes = training.cell_sizes()
         wanted = independent_cells(sizes)
         wanted *= np.nanmax(share(sizes, wanted), axis=1, keepdims=True)
         if self.equal_sizes:

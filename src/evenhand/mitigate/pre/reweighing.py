@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from evenhand.errors import InputError
-from evenhand.measure.arrays import Floats, Ints, share
+from evenhand.measure.arrays import Floats, share
 from evenhand.mitigate.base import Training, read_classes
 from evenhand.mitigate.retrained import Wrapper, one_outcome_groups
 from evenhand.tables.frames import check_aligned
@@ -23,11 +23,10 @@ def independent_cells(sizes: Floats) -> Floats:
     return np.where(whole[:, None], np.outer(sizes.sum(axis=1), mix), sizes)
 
 
-def _weights(group: Ints, y: Ints, weight: Floats | None) -> Floats:
-    cell = 2 * group + y
-    sizes = np.bincount(cell, weight, 2 * (group.max() + 1)).reshape(-1, 2).astype(float)
-    factor: Floats = np.nan_to_num(share(independent_cells(sizes), sizes)).ravel()[cell]
-    return factor if weight is None else factor * weight
+def _weights(training: Training) -> Floats:
+    sizes = training.cell_sizes()
+    factor = np.nan_to_num(share(independent_cells(sizes), sizes))[training.group, training.y]
+    return np.asarray(factor if training.weight is None else factor * training.weight)
 
 
 def reweighing_weights(X: Any, y: Any, *, groups: Any, bins: Any = None) -> Floats:
@@ -47,9 +46,9 @@ def reweighing_weights(X: Any, y: Any, *, groups: Any, bins: Any = None) -> Floa
         raise InputError("X has no rows.")
     sample = Sample(X)
     grouper, group = Grouper.fit(sample, groups, bins)
-    _, codes = read_classes(y)
-    one_outcome_groups(Training(sample, group, grouper, codes, None))
-    return _weights(group, codes, None)
+    training = Training(sample, group, grouper, read_classes(y)[1], None)
+    one_outcome_groups(training)
+    return _weights(training)
 
 
 class Reweighing(Wrapper):
@@ -83,7 +82,7 @@ class Reweighing(Wrapper):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         training = self._training(X, y, sample_weight)
         remarks = one_outcome_groups(training)
-        self.weights_ = _weights(training.group, training.y, training.weight)
+        self.weights_ = _weights(training)
         inputs = self._start(training)
         model = self._refit(inputs, training.y, self.weights_)
         return self._finish(training, inputs, model, remarks=remarks)

@@ -1,5 +1,6 @@
 """Counterfactual twins for text: each document again, with its group's terms swapped."""
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,17 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import Limits
+from evenhand.measure.criteria import DEMOGRAPHIC_PARITY, Limits
 from evenhand.mitigate.base import Training, read_classes
 from evenhand.mitigate.learner import seeded
 from evenhand.mitigate.pre.terms import read_pairs, replace_terms, reverse
-from evenhand.mitigate.retrained import summarise
 from evenhand.mitigate.summary import Summary
 from evenhand.report import figures
 from evenhand.tables.frames import check_aligned, to_series
 from evenhand.tables.sample import Grouper, Sample
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TextAugmentation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Train a text classifier on every document and on its twin from `swap_terms`.
 
@@ -45,24 +46,13 @@ class TextAugmentation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     [1]
     """
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        pairs: Any = None,
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        positive: Any = None,
-        punitive: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.model = model
-        self.pairs = pairs
-        self.tolerance = tolerance
-        self.min_ratio = min_ratio
-        self.positive = positive
-        self.punitive = punitive
-        self.random_state = random_state
+    model: Any = field(default=None, kw_only=False)
+    pairs: Any = None
+    tolerance: float | None = None
+    min_ratio: float | None = None
+    positive: Any = None
+    punitive: bool = False
+    random_state: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -124,11 +114,11 @@ class TextAugmentation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         side = np.repeat([0, 1], len(rows))
         outcome = np.tile(read_classes(y, self.labels_[1])[1][rows], 2)
         sides = Grouper(("terms",), {}, tuple((term,) for term in pairs[0]))
-        return summarise(
+        return Summary.of(
             Training(Sample(side[:, None]), side, sides, outcome, None),
             before,
             after,
-            "demographic_parity",
+            DEMOGRAPHIC_PARITY,
             self.limits_,
             method="Text twins",
             rows=f"{which} that hold a term, each written both ways",

@@ -1,5 +1,6 @@
 """Counterfactual twins for tables: each person again, as a member of another group."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import narwhals as nw
@@ -16,6 +17,7 @@ from evenhand.tables.features import Feature
 from evenhand.tables.sample import Sample
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CounterfactualAugmentation(Wrapper):
     """Train on every row and on its twin, who has another group and the same outcome.
 
@@ -33,36 +35,9 @@ class CounterfactualAugmentation(Wrapper):
     [('m', 15, 'h'), ('m', 30, 'h'), ('f', 10, 'w'), ('f', 20, 'w')]
     """
 
-    title = "Counterfactual twins"
+    proxies: Any = None
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        proxies: Any = None,
-        criterion: str = "demographic_parity",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        use_groups: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(
-            model,
-            groups=groups,
-            criterion=criterion,
-            tolerance=tolerance,
-            min_ratio=min_ratio,
-            bins=bins,
-            positive=positive,
-            punitive=punitive,
-            use_groups=use_groups,
-            random_state=random_state,
-        )
-        self.proxies = proxies
+    title = "Counterfactual twins"
 
     def fit(self, X: Any, y: Any) -> Self:
         training = self._training(X, y)

@@ -1,6 +1,7 @@
 """Boosted trees that meet fairness limits in one training run."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from evenhand.errors import require
 from evenhand.measure.arrays import Bools, Floats, share
 from evenhand.measure.criteria import Limits
 from evenhand.mitigate.base import Training
-from evenhand.mitigate.retrained import Scorer
+from evenhand.mitigate.retrained import LogOddsClassifier
 from evenhand.mitigate.training.constraints import Constraints, LinearRates, Multipliers, trainable
 from evenhand.progress import working
 from evenhand.tables.features import Features
@@ -26,7 +27,8 @@ _STEERING = {"learning_rate": 0.2, "num_leaves": 12}
 _ROUNDS_AHEAD = 1 / _STEERING["learning_rate"]
 
 
-class FairBoosting(Scorer):
+@dataclass(eq=False, repr=False, kw_only=True)
+class FairBoosting(LogOddsClassifier):
     """LightGBM under fairness constraints. It needs no tuning, and no group to predict.
 
     The first hundred trees are ordinary. Each later tree is fitted to costs in which every
@@ -54,32 +56,11 @@ class FairBoosting(Scorer):
     True
     """
 
-    title = "Fair boosting"
+    criterion: str = "equalized_odds"
+    params: Mapping[str, Any] | None = None
+    random_state: int | None = None
 
-    def __init__(
-        self,
-        *,
-        groups: Any = None,
-        params: Mapping[str, Any] | None = None,
-        criterion: str = "equalized_odds",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        use_groups: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.groups = groups
-        self.params = params
-        self.criterion = criterion
-        self.tolerance = tolerance
-        self.min_ratio = min_ratio
-        self.bins = bins
-        self.positive = positive
-        self.punitive = punitive
-        self.use_groups = use_groups
-        self.random_state = random_state
+    title = "Fair boosting"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         lightgbm = require("lightgbm", "boost")

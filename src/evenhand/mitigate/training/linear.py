@@ -12,7 +12,7 @@ from scipy.special import expit
 from evenhand.errors import unknown
 from evenhand.measure.arrays import Floats
 from evenhand.measure.options import require_number
-from evenhand.mitigate.retrained import Scorer
+from evenhand.mitigate.retrained import LogOddsClassifier
 from evenhand.mitigate.training.constraints import Constraints, LinearRates, trainable
 from evenhand.mitigate.training.penalties import PENALTIES, Penalty
 from evenhand.progress import working
@@ -24,7 +24,8 @@ _STRENGTHS = 0.03 * 3.0 ** np.arange(10)
 _HALVINGS = 4
 
 
-class FairLogisticRegression(Scorer):
+@dataclass(eq=False, repr=False, kw_only=True)
+class FairLogisticRegression(LogOddsClassifier):
     """A linear model that minimises the log loss plus `strength` times a fairness penalty.
 
     Args:
@@ -48,36 +49,13 @@ class FairLogisticRegression(Scorer):
     True
     """
 
-    title = "Fair logistic regression"
+    criterion: str = "equalized_odds"
+    penalty: str = "gap"
+    strength: float | None = None
+    sharpness: float = 4.0
+    C: float = 1.0
 
-    def __init__(
-        self,
-        *,
-        groups: Any = None,
-        penalty: str = "gap",
-        strength: float | None = None,
-        sharpness: float = 4.0,
-        C: float = 1.0,
-        criterion: str = "equalized_odds",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        use_groups: bool = False,
-    ) -> None:
-        self.groups = groups
-        self.penalty = penalty
-        self.strength = strength
-        self.sharpness = sharpness
-        self.C = C
-        self.criterion = criterion
-        self.tolerance = tolerance
-        self.min_ratio = min_ratio
-        self.bins = bins
-        self.positive = positive
-        self.punitive = punitive
-        self.use_groups = use_groups
+    title = "Fair logistic regression"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         criterion = trainable(self.criterion)

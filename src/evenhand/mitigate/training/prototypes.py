@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from evenhand.measure.arrays import Floats, share
 from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate.base import Training
-from evenhand.mitigate.concealment import Conceals, View
-from evenhand.mitigate.retrained import Scorer
+from evenhand.mitigate.concealment import Conceals, Probed
+from evenhand.mitigate.retrained import LogOddsClassifier
 from evenhand.mitigate.training.constraints import enough_people
 from evenhand.mitigate.training.penalties import smooth_size
 from evenhand.progress import working
@@ -30,7 +30,13 @@ _STEPS = 40, 150
 _SURE = 1e-9
 
 
-class FairPrototypes(Conceals, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scorer):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class FairPrototypes(
+    Conceals,
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    LogOddsClassifier,
+):
     """Learn prototypes that keep the outcome, and that every group uses equally.
 
     `transform` gives each row's share in each prototype, for another model to use. `predict`
@@ -54,36 +60,12 @@ class FairPrototypes(Conceals, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     (500, 10)
     """
 
-    title = "Fair prototypes"
+    prototypes: int = 10
+    strength: float = 1.0
+    fidelity: float = 0.01
+    random_state: int | None = None
 
-    def __init__(
-        self,
-        *,
-        groups: Any = None,
-        prototypes: int = 10,
-        strength: float = 1.0,
-        fidelity: float = 0.01,
-        criterion: str = "demographic_parity",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        use_groups: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.groups = groups
-        self.prototypes = prototypes
-        self.strength = strength
-        self.fidelity = fidelity
-        self.criterion = criterion
-        self.tolerance = tolerance
-        self.min_ratio = min_ratio
-        self.bins = bins
-        self.positive = positive
-        self.punitive = punitive
-        self.use_groups = use_groups
-        self.random_state = random_state
+    title = "Fair prototypes"
 
     def fit(self, X: Any, y: Any) -> Self:
         require_count("prototypes", self.prototypes, 2, 1000)
@@ -119,8 +101,8 @@ class FairPrototypes(Conceals, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     def _plain(self, sample: Sample) -> NDArray[Any]:
         return np.asarray(self.plain_.predict(self.features_.dense(sample)))
 
-    def _views(self, sample: Sample) -> tuple[View, View]:
-        return View.of(self.features_, sample), View(self._shares(self.features_.dense(sample)))
+    def _views(self, sample: Sample) -> tuple[Probed, Probed]:
+        return Probed.of(self.features_, sample), Probed(self._shares(self.features_.dense(sample)))
 
 
 def memberships(products: Floats, prototypes: Floats) -> Floats:

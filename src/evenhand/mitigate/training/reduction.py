@@ -1,5 +1,6 @@
 """The exponentiated-gradient reduction (Agarwal et al. 2018): fair training for any learner."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.optimize import linprog
 from evenhand.measure.arrays import Floats
 from evenhand.measure.options import require_count
 from evenhand.mitigate import lottery
-from evenhand.mitigate.base import Training
 from evenhand.mitigate.retrained import Wrapper
 from evenhand.mitigate.training.constraints import Constraints, LinearRates, Multipliers, trainable
 from evenhand.progress import working
@@ -28,6 +28,7 @@ _LEAST_RISE = 0.2
 _ROUNDING = 1e-9
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ExponentiatedGradient(Wrapper):
     """Refit `model` under changing costs, and mix the fits into one that meets the limits.
 
@@ -50,40 +51,12 @@ class ExponentiatedGradient(Wrapper):
     True
     """
 
-    title = "Exponentiated gradient"
+    criterion: str = "equalized_odds"
+    id: str | int | None = None
+    lottery: bool = True
+    max_fits: int = 30
 
-    def __init__(
-        self,
-        model: Any = None,
-        *,
-        groups: Any = None,
-        id: str | int | None = None,
-        lottery: bool = True,
-        max_fits: int = 30,
-        criterion: str = "equalized_odds",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        use_groups: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(
-            model,
-            groups=groups,
-            criterion=criterion,
-            tolerance=tolerance,
-            min_ratio=min_ratio,
-            bins=bins,
-            positive=positive,
-            punitive=punitive,
-            use_groups=use_groups,
-            random_state=random_state,
-        )
-        self.id = id
-        self.lottery = lottery
-        self.max_fits = max_fits
+    title = "Exponentiated gradient"
 
     @property
     def _hidden(self) -> tuple[str, ...]:
@@ -101,8 +74,11 @@ class ExponentiatedGradient(Wrapper):
         used = np.flatnonzero(shares > _ROUNDING)
         self.models_, self.shares_ = [models[i] for i in used], shares[used] / shares[used].sum()
         chance = _mixed(self.shares_, [decisions[i] for i in used])
-        in_lottery = float(np.mean((chance > 0) & (chance < 1)))
-        remarks = rates.remarks(training.grouper) + self._lottery_remarks(training, chance)
+        entrants, remarks = (chance > 0) & (chance < 1), rates.remarks(training.grouper)
+        self.draw_ = lottery.Draw(self.id_, tuple(self.learner_.features.names), self.random_state)
+        if in_lottery := float(entrants.mean()):
+            self.draw_.require_fair(training.X, training.group, entrants)
+            remarks.append(f"A lottery decides for {in_lottery:.1%} of people.")
         details = {"fits": len(models), "models": len(used), "in_lottery": in_lottery}
         return self._conclude(
             training, decisions[0], chance, aimed=True, details=details, remarks=remarks
@@ -153,29 +129,13 @@ class ExponentiatedGradient(Wrapper):
             return models, decisions, np.eye(len(models))[single]
         return models, decisions, mixture.shares
 
-    def _lottery_remarks(self, training: Training, chance: Floats) -> list[str]:
-        entrants = np.flatnonzero((chance > 0) & (chance < 1))
-        if not len(entrants):
-            return []
-        drawn = self._tickets(training.X)[entrants]
-        sizes = np.bincount(training.group).astype(float)
-        if self.id is None and lottery.too_alike(drawn, training.group[entrants], sizes):
-            raise lottery.needs_id()
-        return [f"A lottery decides for {len(entrants) / len(chance):.1%} of people."]
-
-    def _tickets(self, sample: Sample) -> Floats:
-        if self.id_ is None:
-            return lottery.tickets(sample, self.learner_.features.names, self.random_state)
-        lottery.check_ids(sample, self.id_)
-        return lottery.tickets(sample, [self.id_], self.random_state)
-
     def _chance(self, sample: Sample) -> Floats:
         inputs = self.learner_.inputs(sample)
         return _mixed(self.shares_, [model.predict(inputs) for model in self.models_])
 
     def _selected(self, sample: Sample) -> NDArray[Any]:
         chance = self._chance(sample)
-        return chance > (self._tickets(sample) if len(self.models_) > 1 else 0.5)
+        return chance > (self.draw_.tickets(sample) if len(self.models_) > 1 else 0.5)
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each decision, in the order of `classes_`. It is no measure of risk."""

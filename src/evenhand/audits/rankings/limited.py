@@ -10,7 +10,7 @@ from evenhand.report import figures
 
 
 @dataclass(frozen=True)
-class Drift:
+class LimitedRatio:
     """The interval of `ratio` allows for the result's other questions."""
 
     ratio: Interval
