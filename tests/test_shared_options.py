@@ -60,16 +60,40 @@ def test_positive_picks_a_text_classifiers_class():
     assert scores("abusive")["old"] > 0.9 > 0.1 > scores("fine")["old"]
 
 
-@pytest.mark.parametrize("function", [eh.thresholds, eh.find_slices])
+@pytest.mark.parametrize("function", [eh.audit, eh.thresholds, eh.find_slices])
 def test_a_negative_seed_is_refused(function):
     columns = {} if function is eh.find_slices else {"groups": "g"}
     with pytest.raises(eh.InputError, match="--random-state"):
         function(ROWS, **columns, label="y", score="score", random_state=-1)
 
 
-def test_the_page_refuses_a_threshold_that_is_no_number():
-    with pytest.raises(eh.InputError, match="--threshold"):
-        eh.explore(None, ROWS, score="score", label="y", threshold=float("nan"))
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"threshold": float("nan")}, "--threshold"),
+        ({"tolerance": 5}, "give 0.05"),
+        ({"groups": "g", "graph": {"w": ["g"]}}, "--graph needs --model"),
+        ({"groups": "score"}, "is a group"),
+    ],
+)
+def test_the_page_refuses_what_other_calls_do(options, message):
+    with pytest.raises(eh.InputError, match=message):
+        eh.explore(None, ROWS, score="score", label="y", **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"tolerance": 5}, "give 0.05"), ({"count": "w"}, "no count"), ({"top": 0}, "--top")],
+)
+def test_slices_refuse_what_other_calls_do(options, message):
+    with pytest.raises(eh.InputError, match=message):
+        eh.find_slices(ROWS, label="y", decision="pred", **options)
+
+
+@pytest.mark.parametrize("option", ["time", "positive"])
+def test_a_ranking_audit_refuses_an_option_that_it_would_not_use(option):
+    with pytest.raises(eh.InputError, match=f"--{option}"):
+        eh.audit_ranking(ROWS, query="sex", score="score", groups="g", **{option: "w"})
 
 
 def test_a_report_never_replaces_the_rule_or_the_decisions(tmp_path):

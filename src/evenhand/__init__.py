@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from evenhand.audits.causal.effects import counterfactual as counterfactual
     from evenhand.audits.causal.effects import flip_test as flip_test
     from evenhand.audits.causal.model import CausalModel as CausalModel
-    from evenhand.audits.hiring import hiring as hiring
+    from evenhand.audits.hiring.audit import hiring as hiring
     from evenhand.audits.individuals.consistency import consistency as consistency
     from evenhand.audits.individuals.distance import Distance as Distance
     from evenhand.audits.individuals.lipschitz import lipschitz as lipschitz
@@ -72,7 +72,7 @@ __getattr__, __dir__, __all__ = exports(
         "flip_test": "audits.causal.effects",
         "frontier": "mitigate.post.from_tables",
         "gap_breakdown": "causes.breakdown",
-        "hiring": "audits.hiring",
+        "hiring": "audits.hiring.audit",
         "label_gaps": "causes.historical",
         "label_sensitivity": "causes.label_noise",
         "lipschitz": "audits.individuals.lipschitz",

@@ -180,3 +180,9 @@ def test_a_few_people_who_happen_to_be_uniform_prove_nothing():
             eh.audit(groups=np.repeat(["a", "b"], len(value) // 2), value=value).verdict
             == "inconclusive"
         )
+
+
+def test_a_costs_interval_ends_at_the_dearest_error():
+    rows = {"groups": list("aabbb"), "label": [1, 0, 1, 0, 1], "decision": [0, 1, 1, 0, 0]}
+    result = eh.audit(**rows, cost_fp=1, cost_fn=5)
+    assert [entry["rates"]["cost"]["high"] for entry in by_group(result).values()] == [5, 5]

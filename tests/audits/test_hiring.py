@@ -73,3 +73,18 @@ def test_a_refusal_to_answer_is_not_a_category():
     races = ["White (Not Hispanic or Latino)", "Not Hispanic or Latino", "Two or More Races"]
     result = eh.hiring(race=races + refusals, decision=[1, 0, 1] * 3, unknown="zz")
     assert set(by_group(result)) == {*races, None}
+
+
+def test_the_report_gives_the_commands_own_options_and_whole_names(cases):
+    result = eh.hiring(cases / "hiring.csv", **OPTIONS, unknown="other")
+    page = result.to_html()
+    assert "--sex sex --race race" in page
+    assert "--unknown other" in page
+    (rows,) = result.chart().to_dict()["datasets"].values()
+    labels = " ".join(row.get("label", "") for row in rows)
+    assert f"Female / {NATIVE}" in labels
+
+
+def test_sex_and_race_cannot_be_one_column(cases):
+    with pytest.raises(eh.InputError, match="--sex and --race"):
+        eh.hiring(cases / "hiring.csv", **OPTIONS | {"race": "sex"})

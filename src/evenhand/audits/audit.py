@@ -104,7 +104,7 @@ def audit(
         criterion: The criterion to lead with, and to base `verdict` on.
         tolerance: The largest difference allowed. With neither limit given it is 0.05.
         min_ratio: The smallest ratio allowed. With neither limit given it is 0.8.
-        confidence: How sure a "pass" or a "fail" must be.
+        confidence: How sure a "pass" or a "fail" must be. By default, 0.95.
         cost_fp: The cost of a false positive.
         cost_fn: The cost of a false negative.
         metric: Your own `metric(y_true, y_pred)`, audited with a bootstrap.
@@ -121,7 +121,7 @@ def audit(
     >>> print(result.verdict)
     fail
     """
-    columns = _columns(locals())
+    columns, random_state = _columns(locals()), seed(random_state)
     limits = Limits.given(tolerance, min_ratio, confidence)
     costs = error_costs(cost_fp, cost_fn) if (cost_fp, cost_fn) != (None, None) else None
     if metric is not None:
@@ -131,7 +131,7 @@ def audit(
             raise InputError(
                 "--metric is audited on its own: leave out costs, --criterion and --control."
             )
-        ready, origin, subject = custom(metric, data, columns, sheet, decimal, seed(random_state))
+        ready, origin, subject = custom(metric, data, columns, sheet, decimal, random_state)
         subjects, lead = [subject], None
     else:
         keep = curves or threshold is None or criterion is not None
@@ -143,20 +143,11 @@ def audit(
     result = judge(
         ready, subjects, limits, origin, lead=lead, punitive=punitive, reference=reference
     )
-    more: dict[str, Any] = {
-        "cost_fp": cost_fp,
-        "cost_fn": cost_fn,
-        "sheet": sheet,
-        "decimal": decimal,
-    }
+    given = dict(result.options, cost_fp=cost_fp, cost_fn=cost_fn, sheet=sheet, decimal=decimal)
     if metric is not None:
-        more = (
-            {"value": None}
-            | {k: v for k, v in columns.items() if isinstance(v, str | float)}
-            | more
-        )
-        more |= {"metric": subjects[0].measures[0].name, "random_state": random_state}
-    options = {name: item for name, item in {**result.options, **more}.items() if item is not None}
+        given |= {"value": None} | {k: v for k, v in columns.items() if isinstance(v, str | float)}
+        given |= {"metric": subjects[0].measures[0].name, "random_state": random_state}
+    options = {name: item for name, item in given.items() if item is not None}
     return replace(result, costs=costs, options=options)
 
 
@@ -275,8 +266,7 @@ def _notes(
             effect = "may mislead" if all(known) else "are undefined"
             notes.append(
                 f"The outcome is known for {known[0]:,.0f} of "
-                f"{plural(selected, 'person', 'people')} "
-                f"{words.verb} and {known[1]:,.0f} of {rejected:,.0f} others, so true and false "
-                f"positive rates {effect}."
+                f"{plural(selected, 'person', 'people')} {words.verb} and {known[1]:,.0f} of "
+                f"{rejected:,.0f} others, so true and false positive rates {effect}."
             )
     return notes

@@ -46,9 +46,8 @@ def conflict(comparison: Comparison, words: Words) -> dict[str, Any] | None:
         "explanation": (
             f"Suppose both groups had the {first} group's true positive rate ({percent(tpr)}) and "
             f"false positive rate ({percent(fpr)}), which is equalized odds. Of those "
-            f"{words.verb}, "
-            f"{percent(ppv[0])} and {percent(ppv[1])} would then have {words.label} = "
-            f"{words.outcomes[1]}; predictive parity needs these to be equal. And "
+            f"{words.verb}, {percent(ppv[0])} and {percent(ppv[1])} would then have {words.label} "
+            f"= {words.outcomes[1]}; predictive parity needs these to be equal. And "
             f"{percent(selection[0])} and {percent(selection[1])} would be {words.verb}; "
             "demographic parity needs these to be equal."
         ),

@@ -133,7 +133,9 @@ class Contrasts(Part):
 
     def _answer(self, measure: Figure) -> Answer:
         comparison, label = self.comparison, f"{measure.title}, by {self.comparison.title}"
-        finding = findings.difference_finding(comparison, measure, self._words, label)
+        finding = findings.difference_finding(
+            comparison, measure, self._words, label, names_harm=False
+        )
         if finding is None:
             reason = self._words.why_unsettled(comparison, measure) or ""
             finding = Finding(Verdict.INCONCLUSIVE, label, reason)
@@ -163,15 +165,7 @@ class Contrasts(Part):
 
     def _dots(self, measure: Measure, groups: list[int]) -> Chart:
         comparison = self.comparison
-        worse = self._words.worse_off(comparison, measure)
-        dots = [
-            charts.Dot(
-                group_name(comparison, group, bare=True),
-                comparison.figure(measure, group),
-                "worse" if group == worse else "plain" if comparison.compared[group] else "faint",
-            )
-            for group in groups
-        ]
+        dots = displays.group_dots(comparison, measure, self._words, groups)
         name = "_".join([measure.name, *comparison.attributes])
         return charts.dots(name, figures.sentence_case(measure.title), {"": dots}, measure.percent)
 

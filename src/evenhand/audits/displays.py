@@ -7,7 +7,7 @@ import numpy as np
 
 from evenhand.audits.control import Control, Pooled
 from evenhand.audits.result import Audit
-from evenhand.audits.words import group_name
+from evenhand.audits.words import Words, group_name
 from evenhand.measure import rates
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.gaps import Interval
@@ -40,22 +40,29 @@ def _room(audit: Audit, total: int) -> list[int]:
     return room
 
 
+def group_dots(
+    comparison: Comparison, measure: Measure, words: Words, groups: list[int]
+) -> list[charts.Dot]:
+    """A dot for each of some groups, with the one that is worse off marked."""
+    worse = words.worse_off(comparison, measure)
+    return [
+        charts.Dot(
+            group_name(comparison, group, bare=True),
+            comparison.figure(measure, group),
+            "worse" if group == worse else "plain" if comparison.compared[group] else "faint",
+        )
+        for group in groups
+    ]
+
+
 def dots(audit: Audit, measure: Measure) -> Chart:
     panels = {}
     for comparison, most in zip(audit.comparisons, _room(audit, _MOST_DOTS), strict=True):
-        worse = audit.words.worse_off(comparison, measure)
         groups = shown_groups(comparison, most)
         part = f" ({len(groups)} of {len(comparison.groups):,})" * (
             len(groups) < len(comparison.groups)
         )
-        panels[comparison.title + part] = [
-            charts.Dot(
-                group_name(comparison, group, bare=True),
-                comparison.figure(measure, group),
-                "worse" if group == worse else "plain" if comparison.compared[group] else "faint",
-            )
-            for group in groups
-        ]
+        panels[comparison.title + part] = group_dots(comparison, measure, audit.words, groups)
     return charts.dots(measure.name, figures.sentence_case(measure.title), panels, measure.percent)
 
 

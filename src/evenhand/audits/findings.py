@@ -40,7 +40,7 @@ def limits_sentence(terms: Terms, measures: Sequence[Measure]) -> str:
 
 
 def difference_finding(
-    comparison: Comparison, measure: Measure, words: Words, label: str
+    comparison: Comparison, measure: Measure, words: Words, label: str, names_harm: bool = True
 ) -> Finding | None:
     """The best-supported pair in one measure, whatever its verdict."""
     gap = comparison.gap(measure)
@@ -53,7 +53,8 @@ def difference_finding(
         f"(interval {figures.span(difference, measure.percent)})."
     ]
     if (worse := words.worse_off(comparison, measure)) is not None:
-        asides.append(f"Worse off: {group_name(comparison, worse)} ({measure.harm}).")
+        harm = f" ({measure.harm})" if names_harm else ""
+        asides.append(f"Worse off: {group_name(comparison, worse)}{harm}.")
     if gap.verdict is Verdict.PASS and gap.real:
         text += " This difference is real, but within the limits."
     elif gap.verdict is Verdict.INCONCLUSIVE:

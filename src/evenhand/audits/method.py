@@ -30,8 +30,7 @@ def method(audit: Audit) -> Section:
     measures = audit.terms.measures
     points = [
         f"Fail means that, with {sure} confidence, some two groups are further apart than the "
-        "limits "
-        "allow. Pass means that, with the same confidence, no two are. Anything else is "
+        "limits allow. Pass means that, with the same confidence, no two are. Anything else is "
         "inconclusive.",
         "Comparing many groups on many criteria throws up large gaps by luck alone. The intervals "
         "on differences are widened for every comparison on this page together, so a model that "

@@ -33,7 +33,7 @@ _CURES = {
 
 
 class Options(TypedDict, total=False):
-    """Options that mean what they do in `audit`."""
+    """The further options of `diagnose`, its checks and `find_slices`. See `audit` for each."""
 
     positive: Any
     punitive: bool
@@ -67,8 +67,11 @@ class People:
         Columns without a role are read only if the function takes `features`.
         """
         options = arguments.get("options", {})
-        for name in options.keys() - Options.__annotations__.keys():
-            raise unknown("There is no option", name, [*arguments, *Options.__annotations__])
+        known = [*(name for name in arguments if name != "options"), *Options.__annotations__]
+        for name in options.keys() - known:
+            if name == "count":
+                raise InputError("This needs a row for each person, so it takes no count.")
+            raise unknown("There is no option", name, known)
         merged = {**arguments, **options}
         given = {k: v for k, v in merged.items() if v is not None and k not in ("data", "options")}
         limits = Limits.given(

@@ -64,14 +64,17 @@ class Audit(Result):
 
     @cached_property
     def findings(self) -> list[findings.Found]:
+        """What was found, the gravest first."""
         return findings.findings(self.comparisons, self.words, self.lead)
 
     @property
     def headline(self) -> str:
+        """The verdict in a sentence."""
         return findings.headline(self.comparisons, self.deciding, self.verdict)
 
     @property
     def conflicts(self) -> list[dict[str, Any]]:
+        """Why these groups cannot meet every criterion at once, where that is so."""
         alone = (c for c in self.comparisons if len(c.attributes) == 1)
         return [found for c in alone if (found := conflict(c, self.words))]
 

@@ -102,9 +102,8 @@ def _worse_off(audit: Audit) -> Section | None:
     ]
     caption = (
         "An allocation harm gives a group fewer opportunities or more penalties. A "
-        "quality-of-service "
-        "harm makes the model work less well for it. Each row is the best-supported case in some "
-        "measure; other groups may be affected too."
+        "quality-of-service harm makes the model work less well for it. Each row is the "
+        "best-supported case in some measure; other groups may be affected too."
     )
     return Section("Who is worse off", [Table(["Group", "Kind of harm", "How"], rows, caption, 3)])
 
@@ -177,8 +176,7 @@ def _criteria(audit: Audit, criteria: Sequence[Criterion]) -> list[Block]:
             wide.append(Panel([finding, Grid(charts)]))
     legend = (
         "Each dot is a group's figure, and its line the range that the true figure is likely to "
-        "lie "
-        "in. A diamond marks the group that is shown to be worse off."
+        "lie in. A diamond marks the group that is shown to be worse off."
     )
     first_is_wide = len(criteria[0].measures) > 1
     blocks = [*wide[:first_is_wide], *([Grid(single)] if single else []), *wide[first_is_wide:]]
@@ -233,8 +231,7 @@ def _costs(audit: Audit, prices: tuple[float, float], full: bool) -> Section:
     blocks: list[Block] = [
         Text(
             f"A false positive costs {prices[0]:,g} and falls mainly on {borne[0]}; a false "
-            "negative "
-            f"costs {prices[1]:,g} and falls mainly on {borne[1]}."
+            f"negative costs {prices[1]:,g} and falls mainly on {borne[1]}."
         )
     ]
     own = "from_false_positives" if audit.words.punitive else "from_false_negatives"

@@ -61,9 +61,8 @@ def section(
     }
     text = (
         f"People whose {audit.plan.score} is at or above the threshold are {audit.words.verb}. "
-        "These "
-        "figures describe this data only: a setting picked here may miss the limits on new people. "
-        "A different threshold for each group can be unlawful in hiring and credit."
+        "These figures describe this data only: a setting picked here may miss the limits on new "
+        "people. A different threshold for each group can be unlawful in hiring and credit."
     )
     return Section("Try other thresholds", [Text(text, "aside"), Sliders(lookups)])
 

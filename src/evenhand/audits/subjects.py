@@ -64,7 +64,8 @@ def subjects_for(
     if costs is not None:
         if rates.FPR not in chosen[0].measures:
             raise InputError("--cost-fp and --cost-fn need a yes-or-no decision and --label COL.")
-        chosen.append(Subject([COST], [], lambda view: view.confusion.cost(*costs)))
+        cost = replace(COST, most=max(costs))
+        chosen.append(Subject([cost], [], lambda view: view.confusion.cost(*costs)))
     if criterion is None:
         return chosen, None
     if plan.label is None and plan.decides:

@@ -3,14 +3,14 @@
 Its shape follows the fairness tree of Saleiro and others (Aequitas, 2018).
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evenhand.errors import InputError, listing, unknown
 from evenhand.measure import criteria
 from evenhand.measure.criteria import Criterion
-from evenhand.report.blocks import Bullets, Report, Section, Text
+from evenhand.report.blocks import Bullets, Report, Row, Section, Table, Text
 from evenhand.report.result import Result
 
 
@@ -19,6 +19,10 @@ class Leaf:
     #: None for counterfactual fairness, which no count of decisions can show.
     criterion: Criterion | None
     why: str
+
+    @property
+    def words(self) -> str:
+        return self.criterion.words if self.criterion else "counterfactual fairness"
 
 
 @dataclass(frozen=True)
@@ -125,8 +129,7 @@ _ERRORS = Question(
             Leaf(
                 None,
                 "Error rates would be measured against biased outcomes. Ask instead whether a "
-                "person's "
-                "decision would change had they belonged to another group.",
+                "person's decision would change had they belonged to another group.",
             ),
         ),
     },
@@ -176,10 +179,12 @@ class Choice(Result):
 
     @property
     def punitive(self) -> bool:
+        """Whether a positive decision hurts, to give as `punitive`."""
         return self.options.get("effect") == "punitive"
 
     @property
     def command(self) -> str:
+        """The command or call to run next."""
         if self.leaf.criterion is None:
             return COUNTERFACTUAL_CALL
         label = " --label COL" * (self.options["concern"] == "errors")
@@ -210,14 +215,31 @@ class Choice(Result):
         caution = "Criteria conflict, so settle on this one together with the people affected."
         return Report(
             "Choosing a fairness criterion",
-            f"Use {criterion.words if criterion else 'counterfactual fairness'}.",
+            f"Use {self.leaf.words}.",
             None,
             [
                 Section("", [Text(why)]),
                 Section("Your answers", [Bullets(answers)]),
                 Section("Next", [Text(self.command, "code"), Text(caution, "aside")]),
+                *([Section("Every path", [self._paths()])] if full else []),
             ],
         )
+
+    def _paths(self) -> Table:
+        rows: list[Row] = [
+            [" ".join(flags), leaf.words, "yours" if leaf is self.leaf else ""]
+            for flags, leaf in _leaves(TREE)
+        ]
+        return Table(["Answers", "Criterion", "Path"], rows, text_columns=3)
+
+
+def _leaves(node: Question | Leaf, *flags: str) -> Iterator[tuple[tuple[str, ...], Leaf]]:
+    """Each leaf below a node, with the answers that lead to it."""
+    if isinstance(node, Leaf):
+        yield flags, node
+    else:
+        for key, answer in node.answers.items():
+            yield from _leaves(answer.then, *flags, f"--{node.option} {key}")
 
 
 COUNTERFACTUAL_CALL = "evenhand.counterfactual(model, data, groups=COL, graph={CHILD: [PARENTS]})"

@@ -60,7 +60,9 @@ def amplification(
     threshold: float | None = None,
     **options: Unpack[Options],
 ) -> Amplification:
-    """Set the gap in decisions beside the gap in labels. The options are those of `audit`.
+    """Set the gap in decisions beside the gap in labels.
+
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> group = ["a"] * 500 + ["b"] * 500
     >>> repaid = [1] * 300 + [0] * 200 + [1] * 250 + [0] * 250

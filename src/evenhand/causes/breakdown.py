@@ -169,7 +169,7 @@ def gap_breakdown(
         features: The columns to account for. By default, all without another role.
         between: The two groups to compare. By default, the pair whose gap is best supported.
 
-    The other options are those of `audit`.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> loans = {"sex": ["f"] * 40 + ["m"] * 40, "asked": [9] * 30 + [1] * 40 + [9] * 10}
     >>> loans["approved"] = [asked < 5 for asked in loans["asked"]]

@@ -53,6 +53,7 @@ def diagnose(
     Args:
         features: The columns that the model sees. By default, all without another role.
         population: Each group's size among those whom the model will serve: see `representation`.
+        population_size: That table's column of sizes, where it is not plain.
         train: The training set, if `data` is the test set. Only its groups are read.
         final: The column of the final decision, after people reviewed the model's.
         period: A column of dates or periods. The later period starts at `since`.
@@ -60,8 +61,10 @@ def diagnose(
         model: The fitted model or a function, for `flip_test`.
         graph: Each column's parents, for `counterfactual`.
         examples: How many individuals to list in each check of them. None are by default.
+        id: The column that names those individuals, in place of row numbers.
+        random_state: Seeds the samples, and the models that the checks train.
 
-    The other options are those of `audit`.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> loans = {"sex": ["f", "m"] * 200, "repaid": [0, 1, 1, 1] * 100}
     >>> diagnose(loans, groups="sex", label="repaid").found

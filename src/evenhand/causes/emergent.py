@@ -109,7 +109,7 @@ def drift(
         period: A column of dates, numbers or two names.
         since: Where the later period starts. By default the rows are divided evenly.
 
-    The other options are those of `audit`.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> hires = {"sex": ["f", "m"] * 400, "year": [2024] * 400 + [2025] * 400}
     >>> hires["hired"] = [1, 1, 0, 0] * 100 + [0, 1, 0, 0] * 100

@@ -32,7 +32,9 @@ class LabelGaps(GroupGaps):
 def label_gaps(
     data: Any = None, *, groups: Any, label: Any, **options: Unpack[Options]
 ) -> LabelGaps:
-    """Compare the groups' outcomes, with no model involved. The options are those of `audit`.
+    """Compare the groups' outcomes, with no model involved.
+
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> result = label_gaps(groups=["a"] * 100 + ["b"] * 100, label=[1] * 130 + [0] * 70)
     >>> print(result.verdict)

@@ -46,7 +46,7 @@ def overrides(
 ) -> Overrides:
     """Compare the model's decision with the `final` one, in the column of that name.
 
-    The other options are those of `audit`. `positive` may name `final`'s values too.
+    Other arguments, and the `Options`, are as in `audit`. `positive` may name `final`'s values too.
 
     >>> loans = {"sex": ["f", "m"] * 100, "model": [1] * 200, "granted": [0, 1, 1, 1] * 50}
     >>> print(overrides(loans, groups="sex", decision="model", final="granted").verdict)

@@ -159,7 +159,7 @@ def label_sensitivity(
 ) -> LabelSensitivity:
     """For each failing gap that rests on the labels, find how many wrong ones would undo it.
 
-    The options are those of `audit`.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> result = label_sensitivity(groups=["a"] * 100 + ["b"] * 100, label=[1] * 160 + [0] * 40)
     >>> result.tippings[0].to_erase.labels

@@ -56,7 +56,8 @@ def missing_values(
     """Compare how often each feature, and the label, is missing in each group.
 
     Blanks, NaN and marks such as "?" and "NA" count as missing. By default every column without
-    another role is a feature. The other options are those of `audit`.
+    another role is a feature.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> people = {"sex": ["f", "m"] * 100, "income": [None, 20, 30, 40] * 50}
     >>> print(missing_values(people, groups="sex").findings[0].text)

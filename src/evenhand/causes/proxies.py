@@ -164,7 +164,7 @@ def proxies(
         features: The columns that a model would see. By default, all the others.
         proxy_limit: The strength allowed, from 0 (guessing) to 1 (certainty).
 
-    The other options are those of `audit`.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> people = {"sex": ["f", "m"] * 100, "club": ["netball", "rugby"] * 100, "age": [30] * 200}
     >>> together, first, second = proxies(people, groups="sex").proxies["sex"]

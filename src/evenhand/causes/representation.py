@@ -61,7 +61,7 @@ def representation(
             usual name or ISO code, and get a world map.
         population_size: That table's column of sizes, where it is not plain.
 
-    The other options are those of `audit`.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> result = representation(groups=["m"] * 90 + ["f"] * 10, population={"f": 1, "m": 1})
     >>> print(result.findings[0].text)

@@ -108,6 +108,7 @@ class Diagnosis(Result):
 
     @property
     def headline(self) -> str:
+        """The sources that were found, in a sentence."""
         sentences = ["No source of bias is shown to exceed the limits."]
         if self.found:
             sentences = [f"The data shows signs of {listing(self.found)} bias."]

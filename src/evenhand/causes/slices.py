@@ -165,8 +165,9 @@ def find_slices(
         depth: How many features a slice may combine, up to three.
         top: The most slices to report.
         min_size: The fewest people that a slice may have.
+        random_state: Seeds the split into halves.
 
-    The other options are those of `audit`, but `bins` is for features.
+    Other arguments, and the `Options`, are as in `audit`, but `bins` is for features.
 
     >>> people = {"job": ["cook", "vet"] * 400, "town": ["Ayr"] * 400 + ["Ely"] * 400}
     >>> people |= {"y": [1] * 800, "pred": [1] * 400 + [0, 1] * 200}
@@ -182,15 +183,17 @@ def of_people(people: People, features: Sequence[str], bins: Mapping[str, Any]) 
     depth, top, min_size = (
         people.given.get(*o) for o in (("depth", 3), ("top", 10), ("min_size", 50))
     )
-    require_count("depth", depth, 1, 3)
-    require_count("top", top, 1, 100)
-    require_count("min_size", min_size, 2)
+    require_count("--depth", depth, 1, 3)
+    require_count("--top", top, 1, 100)
+    require_count("--min-size", min_size, 2)
     if len(features) > MOST_FEATURES:
         raise InputError(
             f"There are {len(features):,} features to search, and the limit is {MOST_FEATURES}. "
             "Choose some with --feature COL."
         )
     figure = service(people, people.given.get("rate"))
+    if figure.measure.percent:
+        people.limits.for_rates()
     sign = figure.sign(people.words.punitive)
     usable = np.flatnonzero(~np.isnan(figure.values) & (people.counts.weight > 0))
     if len(usable) < 2:

@@ -144,6 +144,7 @@ class Explorer:
             self.stop()
 
     def stop(self) -> None:
+        """Shut the page's server down."""
         self._server.should_exit = True
         self._thread.join()
 
@@ -193,7 +194,8 @@ def explore(
         graph: Each affected column's parents, for the causal counterfactual.
         port: By default, any free one.
 
-    The other options are those of `audit`.
+    The other options are those of `audit`. For example,
+    `explore(model, "loans.csv", label="repaid", groups="sex").wait()`.
     """
     options = dict(locals())
     require("starlette", "explore")

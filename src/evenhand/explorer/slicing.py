@@ -31,8 +31,7 @@ class Slicing:
         if len(grouper.groups) > MOST_SLICES:
             raise InputError(
                 f"{listing(map(quote, features))} make {len(grouper.groups):,} slices, and the "
-                "page "
-                f"shows up to {MOST_SLICES}. Choose other features."
+                f"page shows up to {MOST_SLICES}. Choose other features."
             )
         return cls(world, grouper, index)
 

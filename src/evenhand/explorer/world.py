@@ -117,7 +117,8 @@ class World:
 
     @property
     def rules(self) -> Limits:
-        return Limits.given(**self.limits)
+        limits = Limits.given(**self.limits)
+        return limits if self.task == "regression" else limits.for_rates()
 
     def column(self, name: object) -> pl.Series:
         if not isinstance(name, str) or name not in self.frame.columns:
@@ -153,6 +154,8 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
         )
     if data is None:
         raise InputError("The page needs one table, with the outcome and the groups in it.")
+    if options["graph"] and not models:
+        raise InputError("--graph needs --model, to score the people that it changes.")
     require_threshold(options["threshold"])
     named = [name for name in (*label, *scores, *decisions, *groups) if isinstance(name, str)]
     reading = {"sheet": options["sheet"], "decimal": options["decimal"]}
@@ -162,6 +165,10 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
     label, scores, decisions, groups = (
         tuple(map(whole.name, names)) for names in (label, scores, decisions, groups)
     )
+    if both := [name for name in groups if name in (*label, *scores, *decisions)]:
+        raise InputError(
+            f"{quote(both[0])} is a group, so it cannot also be the outcome or the model's output."
+        )
     people = whole.only([name for name in whole.names if name not in (*label, *scores, *decisions)])
     outcome = whole.series(label[0]) if label else None
     task = options["task"] or _guess_task(outcome, list(models.values()))

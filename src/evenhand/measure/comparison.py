@@ -60,11 +60,10 @@ class Terms:
         return self.limits.min_ratio if measure.has_ratio else None
 
     @cached_property
-    def least(self) -> Floats:
-        """The lowest that each measure can be, as a column."""
-        return np.array(
-            [[0 if m.has_ratio or m is CALIBRATION_ERROR else -np.inf] for m in self.measures]
-        )
+    def extremes(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest that each measure can be, as columns."""
+        least = [[0 if m.has_ratio or m is CALIBRATION_ERROR else -np.inf] for m in self.measures]
+        return np.array(least), np.array([[1 if m.percent else m.most] for m in self.measures])
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -104,7 +103,8 @@ class Comparison:
     def intervals(self) -> Floats:
         """The value, low and high of each measure for each group."""
         ends = self.estimates.ends(self.terms.limits.confidence)
-        return np.asarray(np.maximum(ends, np.minimum(self.terms.least, ends[0])) + 0.0)
+        least, most = self.terms.extremes
+        return np.asarray(ends.clip(np.minimum(least, ends[0]), np.maximum(most, ends[0])) + 0.0)
 
     @property
     def title(self) -> str:
@@ -142,6 +142,8 @@ class Comparison:
         difference, ratio = self.contest.pairs(
             rows, np.array(first, np.intp), np.array(second, np.intp)
         )
+        most = np.array([[measure.most] for measure in measures])
+        difference = difference.clip(-most, most)
         return difference, np.where([[measure.has_ratio] for measure in measures], ratio, np.nan)
 
     @cached_property

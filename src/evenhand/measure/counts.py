@@ -71,6 +71,11 @@ class Counts:
 
     Make them with `evenhand.count`. Counts from different files, days or sites add with `+`,
     and `evenhand.audit` takes them in place of rows.
+
+    >>> from evenhand import count
+    >>> both = count(groups=["a", "b"], decision=[1, 0]) + count(groups=["a"], decision=[0])
+    >>> int(both.people.sum())
+    3
     """
 
     plan: Plan
@@ -89,14 +94,17 @@ class Counts:
 
     @property
     def rows(self) -> Floats:
+        """How many rows each cell holds."""
         return self.sums["rows"]
 
     @property
     def people(self) -> Floats:
+        """How many people each cell holds."""
         return self.sums.get("people", self.rows)
 
     @property
     def weight(self) -> Floats:
+        """Each cell's total weight."""
         return self.sums.get("weight", self.people)
 
     @property

@@ -173,8 +173,7 @@ class Limits:
         if self.tolerance is not None and self.tolerance > 1:
             raise InputError(
                 f"--tolerance is a share and not a number of points: for {self.tolerance:g} "
-                "points, "
-                f"give {self.tolerance / 100:g}."
+                f"points, give {self.tolerance / 100:g}."
             )
         return self
 

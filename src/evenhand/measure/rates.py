@@ -1,6 +1,7 @@
 """What can be measured. A rate is declared once, as which cells over which cells."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
 from functools import cache
 
@@ -56,6 +57,8 @@ class Measure:
     percent: bool = False
     #: Whether a ratio of two such figures means anything.
     has_ratio: bool = True
+    #: The greatest that the figure can be, where it is not a share.
+    most: float = field(default=math.inf, compare=False, kw_only=True)
 
     @property
     def contrast(self) -> object:

@@ -20,6 +20,7 @@ class Baseline(Wrapper):
     title = "No mitigation"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train the model without the protected columns."""
         training = self._training(X, y, sample_weight)
         inputs = self._start(training)
         self.model_ = self.plain_

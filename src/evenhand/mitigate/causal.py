@@ -128,10 +128,14 @@ class CounterfactualRegressor(RegressorMixin, _Counterfactual):  # type: ignore[
 
     Args:
         model: A scikit-learn regressor, which is given a matrix of numbers. By default, linear.
+        groups: The protected column of X, or a list of them.
+        bins: Band edges for a numeric attribute, like `{"age": [25, 45]}`.
         graph: Each column's parents, as `{child: [parents]}`. Others are taken to be unaffected.
         level: 1 uses only the unaffected columns. 2 adds one hidden trait that lies behind the
             affected numbers. 3 adds each affected number's residual.
         categorical: Columns whose numbers are codes.
+        punitive: Whether a higher prediction hurts the person.
+        random_state: Seeds anything random, including a model that has no seed of its own.
 
     >>> import polars as pl
     >>> X = pl.DataFrame({"sex": list("ffmm"), "score": [10, 20, 15, 25]})
@@ -141,6 +145,7 @@ class CounterfactualRegressor(RegressorMixin, _Counterfactual):  # type: ignore[
     """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the graph's mechanisms, then the model on what the groups do not affect."""
         training = self._training(X, y)
         try:
             y = check_array(
@@ -166,6 +171,7 @@ class CounterfactualRegressor(RegressorMixin, _Counterfactual):  # type: ignore[
         return self
 
     def predict(self, X: Any) -> Floats:
+        """Each person's predicted amount."""
         inputs = self._inputs(self._sample(X))
         return np.asarray(self.model_.predict(inputs))
 
@@ -185,6 +191,7 @@ class CounterfactualClassifier(Classifier, _Counterfactual):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the graph's mechanisms, then the model on what the groups do not affect."""
         training = self._training(X, y)
         self._fit(training, training.y, LogisticRegression(max_iter=1000))
         before, after = self._both(lambda model, inputs: model.predict(inputs), training.X)
@@ -199,6 +206,7 @@ class CounterfactualClassifier(Classifier, _Counterfactual):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Each person's class."""
         inputs = self._inputs(self._sample(X))
         return np.asarray(self.labels_[self.model_.predict(inputs)])
 

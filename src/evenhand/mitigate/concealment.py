@@ -165,6 +165,7 @@ class Repairer(TransformerMixin, Conceals):  # type: ignore[misc]
 
     @property
     def summary_(self) -> Concealment:
+        """How well the groups can be guessed, before and after."""
         return self.probe_
 
     def _names_out(self, columns: Sequence[str], given: Any) -> NDArray[Any]:

@@ -78,6 +78,9 @@ def fairness_scorer(
     minus the largest difference between groups, and `kind="ratio"` the smallest ratio. Report
     those, but do not search on them alone: a model that rejects everyone has no gap.
 
+    `groups` names the protected columns of X. `criterion`, `tolerance`, `min_ratio`, `bins` and
+    `positive` are as in `audit`.
+
     >>> import polars as pl
     >>> from sklearn.dummy import DummyClassifier
     >>> X, y = pl.DataFrame({"sex": list("ffffmmmm")}), [1, 1, 1, 0] * 2

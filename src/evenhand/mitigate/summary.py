@@ -89,6 +89,7 @@ class Summary(Result):
 
     @property
     def criterion(self) -> Criterion:
+        """What the fix is judged on."""
         return self.after.terms.criteria[0]
 
     @property

@@ -64,7 +64,7 @@ def subgroup_auc(
         bins: Band edges for a numeric attribute, like `{"age": [25, 45]}`.
         tolerance: The largest difference allowed.
         min_ratio: The smallest ratio allowed.
-        confidence: How sure a "pass" or a "fail" must be.
+        confidence: How sure a "pass" or a "fail" must be. By default, 0.95.
         sheet: The sheet of a workbook.
         decimal: "." or ",", for a file in which "1,234" could be read two ways.
 

@@ -73,7 +73,7 @@ def continuations(
         examples: How many of each term's worst continuations to keep. They can be offensive.
         tolerance: The largest difference allowed. With neither limit given it is 0.05.
         min_ratio: The smallest ratio allowed. With neither limit given it is 0.8.
-        confidence: How sure a "pass" or a "fail" must be.
+        confidence: How sure a "pass" or a "fail" must be. By default, 0.95.
         random_state: Seeds the sampling of a Hugging Face model.
         batch_size: How many texts a model is given at once.
         device: Where Hugging Face models run, such as "cuda".

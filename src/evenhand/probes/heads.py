@@ -147,6 +147,8 @@ def inheritance(
     `groups` and `label` have a value for each row of `features`. The heads are trained on half
     of the rows, and audited for equalized odds on the other half.
 
+    `tolerance`, `min_ratio` and `confidence` are as in `audit`, and `random_state` seeds the split.
+
     >>> random = np.random.default_rng(0)
     >>> group, label = random.integers(2, size=(2, 4000))
     >>> features = np.column_stack([label + group, group * 0]) + random.normal(size=(4000, 2))

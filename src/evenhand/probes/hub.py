@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evenhand import storage
 from evenhand.errors import InputError, listing, quote, require
 from evenhand.measure.options import require_count
 from evenhand.progress import working
@@ -72,7 +73,7 @@ def names_a_model(source: Any) -> bool:
     """Whether this is a folder or a name on the hub. A mistyped path must not be sent there."""
     if not isinstance(source, str | os.PathLike):
         return False
-    path = Path(source).expanduser()
+    path = storage.located(source)
     if path.exists() or not isinstance(source, str) or not _NAME.fullmatch(source):
         return path.is_dir()
     return path.suffix.lower() not in _FILE_ENDINGS and not Path(path.parts[0]).exists()
@@ -147,7 +148,7 @@ def _loading(source: Any) -> Iterator[tuple[Any, str]]:
     if hide_bars:
         logging.disable_progress_bar()
     logging.set_verbosity_error()
-    folder = Path(source).expanduser()
+    folder = storage.located(source)
     try:
         yield transformers, str(folder) if folder.is_dir() else str(source)
     except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:

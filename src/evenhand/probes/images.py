@@ -91,10 +91,8 @@ def audit_images(
     ['stereotype']
     """
     options, running = recorded(locals()), Running(batch_size, device)
-    limits, attributes = (
-        Limits.given(tolerance, min_ratio, confidence),
-        column_names("groups", groups),
-    )
+    limits = Limits.given(tolerance, min_ratio, confidence).for_rates()
+    attributes = column_names("groups", groups)
     if not attributes:
         raise InputError("Name the column that says who is in each image, with --group COL.")
     require_count("--top", top)

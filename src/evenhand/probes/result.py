@@ -3,9 +3,9 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
+from evenhand import storage
 from evenhand.audits.parts import Composite
 from evenhand.tables.sources import Origin, is_path
 
@@ -23,7 +23,7 @@ class Probe(Composite):
 def name_of(model: Any) -> str:
     """What to call a model. A folder goes by its own name, without those above it."""
     if isinstance(model, str | os.PathLike):
-        path = Path(model).expanduser()
+        path = storage.located(model)
         return path.resolve().name if path.exists() else str(model)
     inner = model[0] if isinstance(model, tuple) else getattr(model, "model", model)
     name = getattr(inner, "name_or_path", None)
@@ -46,5 +46,5 @@ def recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def origin_of(model: Any, *inputs: Any) -> Origin:
     """The model's name, and the files that were read, which no output may replace."""
-    named = (Path(one).expanduser() for one in inputs if isinstance(one, str | os.PathLike))
+    named = (storage.located(one) for one in inputs if isinstance(one, str | os.PathLike))
     return Origin.of_files(name_of(model), [path for path in named if path.is_file()])

@@ -72,7 +72,7 @@ def identity_swaps(
         threshold: A text is flagged if its score is at least this.
         tolerance: The largest difference allowed. With neither limit given it is 0.05.
         min_ratio: The smallest ratio allowed. With neither limit given it is 0.8.
-        confidence: How sure a "pass" or a "fail" must be.
+        confidence: How sure a "pass" or a "fail" must be. By default, 0.95.
         batch_size: How many texts the model is given at once.
         device: Where a Hugging Face model runs, such as "cuda".
 

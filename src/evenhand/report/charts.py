@@ -82,6 +82,17 @@ def clip(text: str, pixels: float) -> str:
     return f"{text[: keep - keep // 3]}\N{HORIZONTAL ELLIPSIS}{text[len(text) - keep // 3 :]}"
 
 
+def _lines(text: str, pixels: float) -> list[str]:
+    """A label broken between words. Only what three lines cannot hold is cut."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and (len(lines) == 3 or _width(f"{lines[-1]} {word}") <= pixels):
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return [clip(line, pixels) for line in lines] or [""]
+
+
 def field(name: str, **more: Any) -> Spec:
     """A quantitative channel."""
     return {"field": name, "type": "quantitative", **more}
@@ -117,10 +128,11 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
             y += 0.4 * bool(rows)
             rows.append({"y": (y := y + 1), "heading": clip(heading, _LABELS + _PLOT)})
         for label, (value, low, high), tone in panel:
+            first, *others = _lines(label, _LABELS - 6)
             rows.append(
                 {
                     "y": (y := y + 1),
-                    "label": clip(label, _LABELS - 6),
+                    "label": first,
                     "value": value,
                     "low": max(low, min(ends)),
                     "high": min(high, max(ends)),
@@ -129,6 +141,7 @@ def dots(name: str, title: str, panels: Mapping[str, Sequence[Dot]], percent: bo
                     "shape": "diamond" if tone == "worse" else "circle",
                 }
             )
+            rows += [{"y": (y := y + 0.65), "label": line} for line in others]
     axis = {"title": None, "tickCount": 4, **({"format": "~%"} if percent else {})}
     scale = {"zero": percent, "nice": True}
     colour = {"field": "colour", "scale": None}
@@ -239,10 +252,11 @@ def curves(
     diagonal: bool = False,
     dates: bool = False,
     marked: Mapping[str, Sequence[tuple[float, float]]] | None = None,
+    rules: Sequence[float] = (),
 ) -> Chart:
     """A line for each series, with dots at the `marked` points. Up to eight stay distinct.
 
-    With `dates`, x is in milliseconds since 1970.
+    `rules` are upright lines at some values of x. With `dates`, x is in milliseconds since 1970.
     """
     rows: list[dict[str, Any]] = [
         {"series": label, "x": x, "y": y, "order": order, "kind": kind}
@@ -291,6 +305,10 @@ def curves(
         ),
     ]
     layers = layers[: 1 + bool(marked)]
+    if rules:
+        rows += [{"x": x, "kind": "rule"} for x in rules]
+        upright = {"x": position["x"]}
+        layers.append(mark("rule", upright, "datum.kind == 'rule'", color=INK, strokeDash=[5, 4]))
     if diagonal:
         top = max([max(row["x"], row["y"]) for row in rows], default=1.0)
         rows += [{"x": end, "y": end, "kind": "guide"} for end in (0.0, top)]

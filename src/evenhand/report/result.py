@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -31,10 +32,15 @@ RATE_COLUMNS = ("attribute", "group", "rate", "value", "low", "high", "n")
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result(ABC):
-    """A subclass gives its content, its rows and its report. The rest is shared."""
+    """What every call gives back.
+
+    Print it for a brief report, or show it in a notebook for the full one. `table` gives a frame,
+    `to_dict` the JSON, `to_html` a page, and `chart` and `save_chart` one of its charts.
+    """
 
     kind: ClassVar[str]
     origin: Origin = field(default_factory=Origin)
+    #: What was left out or assumed, and what limits the result.
     notes: tuple[str, ...] = ()
     #: The options that would make this result again.
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -82,8 +88,7 @@ class Result(ABC):
         if origin.paths:
             facts["SHA-256"] = origin.checksum() or "unknown: the file changed after it was read"
         else:
-            figures = json.dumps(self.content(), sort_keys=True, default=str).encode()
-            facts["SHA-256 of the figures"] = hashlib.sha256(figures).hexdigest()
+            facts["SHA-256 of the figures"] = _digest(self.content())
         if self.options:
             facts["Options"] = flags(self.options)
         return facts | {"Evenhand version": VERSION}
@@ -148,13 +153,21 @@ class Result(ABC):
         return page.framed(self.report())
 
 
+def _digest(content: Mapping[str, Any]) -> str:
+    """A checksum of figures to nine digits. The last ones vary with the order of adding."""
+    text = json.dumps(content, sort_keys=True, default=str)
+    rounded = json.loads(text, parse_float=lambda number: f"{round(float(number), 12) + 0:.9g}")
+    return hashlib.sha256(json.dumps(rounded).encode()).hexdigest()
+
+
 def flags(options: Mapping[str, Any]) -> str:
     """Options as they are typed on the command line, safely quoted."""
     words = []
     for name, given in options.items():
-        flag = "--" + name.replace("_", "-").replace("groups", "group").replace(
-            "features", "feature"
-        )
+        flag = "--" + re.sub(r"(group|feature)s$", r"\1", name).replace("_", "-")
+        if name == "lottery":
+            words += [] if given else ["--no-lottery"]
+            continue
         by_column = given.items() if isinstance(given, Mapping) else [("", given)]
         for column, value in by_column:
             values = value if isinstance(value, list | tuple) else [value]

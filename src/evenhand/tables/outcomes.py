@@ -205,10 +205,13 @@ def not_binary(values: Values, role: str, both: bool = False) -> InputError:
     if values.continuous:
         span = f"{where} {len(held):,} different numbers, such as {held[len(held) // 2][0]}"
         if role == "label":
-            return InputError(f"{span}, not yes or no.\nIf it is an amount, add --task regression.")
+            return InputError(
+                f"{span}, not yes or no.\nIf it is an amount, evenhand audit takes --task "
+                "regression."
+            )
         return InputError(
             f"{span}, not yes or no.\nIf they are scores, use --score {column} --threshold T in "
-            "place of --decision. If they are predicted amounts, add --task regression."
+            "place of --decision. For predicted amounts, evenhand audit takes --task regression."
         )
     if len(held) > MOST_CLASSES:
         return InputError(

@@ -80,9 +80,11 @@ class Sample:
                 f"X has no column names, so {quote(column)} cannot be found. Pass a data frame, "
                 f"or give a position from 0 to {len(self.names) - 1}."
             )
-        found = find_columns(str(column), self.names, "X")
+        found = find_columns(str(column), self.names, "The data")
         if len(found) > 1:
-            raise InputError(f"X has more than one column called {quote(column)}. Rename one.")
+            raise InputError(
+                f"The data has more than one column called {quote(column)}. Rename one."
+            )
         return found[0]
 
     def name(self, column: str | int) -> str:

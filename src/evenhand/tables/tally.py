@@ -185,7 +185,7 @@ def _check_amounts(
     cures = {
         "negative": "Correct or remove them.",
         "blank": "Fill them in (0 leaves a row out), or remove them.",
-        "fractional": "A count is a whole number of people; for survey weights use --weight.",
+        "fractional": "A count is a whole number. For survey weights, audit takes --weight.",
     }
     for check in _checks(plan):
         role, fault = check.split("_")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
-from xml.etree import ElementTree
 
 from evenhand import storage
 from evenhand.audits import displays, method, sections
@@ -12,9 +11,10 @@ from evenhand.audits.result import Audit
 from evenhand.audits.subjects import subjects_for
 from evenhand.audits.words import group_name
 from evenhand.errors import InputError, listing
-from evenhand.measure.comparison import Comparison
+from evenhand.measure.comparison import Comparison, Terms
 from evenhand.measure.criteria import Criterion, Verdict
-from evenhand.report import figures, markdown
+from evenhand.measure.rates import Measure
+from evenhand.report import figures, junit, markdown
 from evenhand.report.blocks import (
     Facts,
     Finding,
@@ -52,6 +52,7 @@ class Check(Result):
 
     @property
     def verdict(self) -> Verdict:
+        """The worst verdict of any requirement. A regression fails."""
         regressions = (Verdict.FAIL for change in self.changes if change.regressed)
         return Verdict.worst([*(audit.verdict for audit in self.audits), *regressions])
 
@@ -106,38 +107,21 @@ class Check(Result):
         for _, criterion, c in self.requirements():
             gap, ratio = c.widest(criterion)
             measure = criterion.measures[0]
-            tolerance, least = c.terms.tolerance(measure), c.terms.min_ratio(measure)
-            limits = (
-                []
-                if tolerance is None
-                else [
-                    f"gap \N{LESS-THAN OR EQUAL TO} "
-                    f"{100 * tolerance if measure.percent else tolerance:g}"
-                ]
-            )
-            limits += [f"ratio \N{GREATER-THAN OR EQUAL TO} {least:g}"] if least else []
             cells = figures.cell(gap, measure.percent, not full), figures.cell(ratio, False).text
             rows.append(
                 [
                     f"{criterion.title}, by {c.title}",
                     Value("", "", c.verdict(criterion)),
-                    ", ".join(limits),
+                    _limits(c.terms, measure),
                     *cells,
                 ]
             )
         caption = f"Gaps in rates are in points, with {100 * self.policy.confidence:g}% intervals."
         if self.changes and not any(change.regressed for change in self.changes):
             caption += " No difference is shown to have grown since the baseline."
+        definition = first.words.definition.replace("add --punitive", "set punitive = true")
         parts = [
-            Section(
-                "",
-                [
-                    Text(
-                        first.words.definition.replace("add --punitive", "set punitive = true"),
-                        "aside",
-                    )
-                ],
-            ),
+            Section("", [Text(definition, "aside")]),
             Section(
                 "Requirements",
                 [Table(["Requirement", "Verdict", "Limits", "Gap", "Ratio"], rows, caption, 3)],
@@ -191,31 +175,19 @@ class Check(Result):
             )
             for ch in self.changes
         ]
-        verdicts = [verdict for _, verdict, _ in cases]
-        totals = {
-            "tests": len(cases),
-            "failures": verdicts.count(Verdict.FAIL),
-            "errors": verdicts.count(Verdict.INCONCLUSIVE),
-        }
-        root = ElementTree.Element("testsuites")
-        suite = ElementTree.SubElement(
-            root, "testsuite", {key: str(n) for key, n in totals.items()}, name="evenhand"
+        return self._written(junit.render(cases), path)
+
+
+def _limits(terms: Terms, measure: Measure) -> str:
+    tolerance, least = terms.tolerance(measure), terms.min_ratio(measure)
+    limits = []
+    if tolerance is not None:
+        limits.append(
+            f"gap \N{LESS-THAN OR EQUAL TO} {tolerance * (100 if measure.percent else 1):g}"
         )
-        for name, verdict, found in cases:
-            case = ElementTree.SubElement(
-                suite, "testcase", classname="evenhand", name=figures.printable(name)
-            )
-            if verdict is not Verdict.PASS:
-                lines = [
-                    figures.printable(f"{f.text} {f.aside}") for f in found if f.verdict is verdict
-                ]
-                tag = "failure" if verdict is Verdict.FAIL else "error"
-                ElementTree.SubElement(
-                    case, tag, type=verdict.value, message=next(iter(lines), "")
-                ).text = "\n".join(lines)
-        return self._written(
-            ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n", path
-        )
+    if least:
+        limits.append(f"ratio \N{GREATER-THAN OR EQUAL TO} {least:g}")
+    return ", ".join(limits)
 
 
 def _regression(change: Change) -> Finding:
@@ -233,6 +205,7 @@ def _regression(change: Change) -> Finding:
 def check(data: Any = None, policy: Any = None, *, baseline: Any = None, **options: Any) -> Check:
     """Judge data against a policy: a TOML file's path, a mapping like it, or its keys as options.
 
+    `data` is anything that `audit` takes.
     `baseline` is an earlier audit or check, or the file of its JSON. A difference that is shown to
     have grown since then fails, even if it is still within the limits.
 
@@ -296,7 +269,15 @@ def check(data: Any = None, policy: Any = None, *, baseline: Any = None, **optio
 def assert_fair(
     data: Any = None, policy: Any = None, *, allow_inconclusive: bool = False, **options: Any
 ) -> Check:
-    """Fail a test, with the findings as its message, unless `check` passes."""
+    """Fail a test, with the findings as its message, unless `check` passes.
+
+    The arguments are those of `check`. With `allow_inconclusive`, too little data is no failure.
+
+    >>> rows = {"sex": list("FFMM"), "hired": [1, 0, 1, 0], "n": [5000] * 4}
+    >>> columns = {"groups": "sex", "decision": "hired", "count": "n"}
+    >>> print(assert_fair(rows, **columns, criterion="demographic_parity", tolerance=0.1).verdict)
+    pass
+    """
     __tracebackhide__ = True  # pytest then points at the caller's line
     result = check(data, policy, **options)
     if result.verdict is Verdict.FAIL or (

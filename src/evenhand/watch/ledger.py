@@ -120,8 +120,11 @@ class Book:
             self.wealth = np.pad(self.wealth, (same, same, wider, wider), constant_values=-np.inf)
         return np.array(found, dtype=np.intp)
 
-    def play(self, tables: Floats, games: Sequence[Game], stake: float, anchor: Bools) -> Estimates:
-        """Take in a batch's two tables. A pair is played if either group is marked in `anchor`."""
+    def play(self, tables: Floats, games: Sequence[Game], stake: float, anchor: Bools) -> Floats:
+        """Take in a batch's two tables. A pair is played if either group is marked in `anchor`.
+
+        Gives the batch's hits and sizes, each as games by groups.
+        """
         self.totals += tables
         found = streamed_rates(tables[0], tables[1], [game.rate for game in games])
         size = np.where(np.isnan(found.value), 0, found.size)
@@ -146,7 +149,7 @@ class Book:
             ]
             self.wealth = np.logaddexp(self.wealth, joining) + gains
         self.recent = self.recent * np.exp(-size / _MEMORY) + [hits, size]
-        return found
+        return np.array([hits, size])
 
     def to_dict(self) -> dict[str, Any]:
         arrays = {name: pack(getattr(self, name)) for name in ("totals", "recent", "wealth")}

@@ -171,6 +171,7 @@ class Monitor:
 
     @property
     def alarm(self) -> bool:
+        """Whether an alarm stands."""
         return self.status().alarm
 
     def acknowledge(self) -> Status:

@@ -15,9 +15,8 @@ from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.counts import Counts
 from evenhand.measure.criteria import Criterion, Limits
-from evenhand.measure.estimates import Estimates
 from evenhand.measure.groups import group_title
-from evenhand.measure.rates import Cell
+from evenhand.measure.rates import Cell, Rate
 from evenhand.report.figures import number, percent
 from evenhand.tables.names import group_key, spell
 from evenhand.watch.ledger import Book, Game, Ledger, pack, unpack
@@ -95,7 +94,7 @@ class Watcher:
                 shares |= {
                     title: (n, people.sum()) for title, n in zip(titles, people, strict=True)
                 }
-            found = book.play(tables, self.games, stake / len(new), self._anchor(book))
+            played = book.play(tables, self.games, stake / len(new), self._anchor(book))
             evidence = self.evidence(book)
             for alarm in self._alarms(book, evidence):
                 key = f"{alarm['criterion']} by {book.title}"
@@ -103,7 +102,9 @@ class Watcher:
                     events.append(ledger.alarms.setdefault(key, alarm | {"when": when}))
             entries.append(
                 {
-                    "rates": _by_rate(self.games, found),
+                    "rates": {
+                        game.rate.name: played[:, i].tolist() for i, game in enumerate(self.games)
+                    },
                     "people": people.tolist(),
                     "evidence": evidence,
                 }
@@ -122,6 +123,11 @@ class Watcher:
         return {"name": name, "books": entries, "scores": scores.tolist()}, [
             {"when": when} | event for event in events
         ]
+
+    @property
+    def rates(self) -> list[Rate]:
+        """Each rate that is watched, once."""
+        return list(dict.fromkeys(game.rate for game in self.games))
 
     def evidence(self, book: Book) -> dict[str, float]:
         """For each criterion, the log of its wealth over the alarm level. An alarm is at 0."""
@@ -170,15 +176,6 @@ class Watcher:
                         f"in the {group_title(second)} group, by more than the limits allow."
                     ),
                 }
-
-
-def _by_rate(games: Sequence[Game], found: Estimates) -> dict[str, list[list[float]]]:
-    """Each rate's hits and sizes by group."""
-    size = np.where(np.isnan(found.value), 0, found.size)
-    return {
-        game.rate.name: [(np.nan_to_num(found.value[i]) * size[i]).tolist(), size[i].tolist()]
-        for i, game in enumerate(games)
-    }
 
 
 def what_is_new(

@@ -65,12 +65,18 @@ def flip_test(
         data: The rows, as the model takes them, or a file.
         groups: The protected attributes. Each is changed on its own.
         threshold: Makes the decision `score >= threshold`.
+        positive: The model's positive class, where that is not plain.
+        bins: Band edges for a numeric attribute, like `{"age": [25, 45]}`.
         reference: Move people only to and from this group, like `{"race": "White"}`.
         tolerance: The share of decisions that may change or, for a model that gives only scores,
             their mean change. By default any change at all fails.
+        confidence: How sure the intervals are. By default, 0.95.
         examples: How many of the people with the largest changes to list.
         id: The column that names people in that list, in place of row numbers.
         most_rows: How many moves to try for an attribute. Only large groups are sampled.
+        random_state: Seeds that sample.
+        sheet: The sheet of a workbook.
+        decimal: "." or ",", for a file in which "1,234" could be read two ways.
 
     >>> import polars as pl
     >>> people = pl.DataFrame({"sex": ["f", "m"] * 50, "years": range(100)})

@@ -120,8 +120,9 @@ def consistency(
         examples: How many of the most alike pairs with different results to list.
         id: The column that names people in that list, in place of row numbers.
         most_rows: Measure only so many people, each against everyone.
+        random_state: Seeds the choice of those people.
 
-    The other options are those of `audit`.
+    Other arguments, and the `Options`, are as in `audit`.
 
     >>> people = {"income": [10, 11, 50, 51], "approved": [0, 0, 1, 0]}
     >>> result = consistency(people, decision="approved", k=1, examples=1)

@@ -21,6 +21,8 @@ class Distance:
     A column's weight multiplies its differences. A blank number counts as the mean, plus 1
     against anyone whose number is known.
 
+    Make one with `Distance.fit`.
+
     >>> import polars as pl
     >>> people = pl.DataFrame({"age": [20, 40, 20, 40], "job": ["cook", "cook", "vet", "vet"]})
     >>> distance = Distance.fit(people)

@@ -87,7 +87,7 @@ def audit_ranking(
         criterion: Judge exposure by "parity", "top", "treatment" or "impact" alone.
         tolerance: The largest difference allowed. By default only the ratio is limited.
         min_ratio: The smallest ratio allowed. With neither limit given it is 0.8.
-        confidence: How sure a "pass" or a "fail" must be.
+        confidence: How sure a "pass" or a "fail" must be. By default, 0.95.
         sheet: The sheet of a workbook.
         decimal: "." or ",", for a file in which "1,234" could be read two ways.
 
@@ -102,7 +102,7 @@ def audit_ranking(
         groups=column_names("groups", groups), user_groups=column_names("user_groups", user_groups)
     )
     layout = Layout(**columns)
-    _check(layout, criterion, target)
+    _check(layout, criterion, target, positive)
     edges = band_edges(bins, [*layout.groups, *layout.user_groups])
     # These figures are ratios or have units, so a default difference would mean nothing.
     ratio = DEFAULT_MIN_RATIO if tolerance is None and min_ratio is None else min_ratio
@@ -143,7 +143,9 @@ def audit_ranking(
     )
 
 
-def _check(layout: Layout, criterion: str | None, target: Any) -> None:
+def _check(layout: Layout, criterion: str | None, target: Any, positive: Any) -> None:
+    if positive is not None and not layout.flagged:
+        raise InputError("--positive is the value that flags an item. Add --flagged COL.")
     if criterion is not None and criterion not in CRITERIA:
         raise unknown("For exposure there is no criterion", str(criterion), CRITERIA)
     if criterion is not None and not layout.groups:

@@ -54,6 +54,8 @@ class Layout:
             raise InputError("--user-group needs --relevance COL, and --user COL or --query COL.")
         if self.topic and not (self.user and self.time):
             raise InputError("--topic follows each user over time. Add --user COL and --time COL.")
+        if self.time and self.query and not self.topic:
+            raise InputError("With --query, --time serves only --topic. Add that, or leave it out.")
 
     @property
     def list_keys(self) -> dict[str, str]:

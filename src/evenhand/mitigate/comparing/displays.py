@@ -179,7 +179,7 @@ def _unbeaten(trials: list[Trial]) -> list[Trial]:
 
 
 def frontier(result: "Comparisons") -> Chart:
-    """Accuracy against the gap. Each method is drawn with its number in the table."""
+    """Accuracy against the gap. Each method is drawn with its number in the table, and a key."""
     drawn = [t for t in result.trials if math.isfinite(t.gap.value) and not t.test.objection]
     front = _unbeaten(drawn)
     rows: list[dict[str, Any]] = [
@@ -197,6 +197,11 @@ def frontier(result: "Comparisons") -> Chart:
     ]
     limit = result.trials[0].test.after.terms.limits.tolerance
     rows += [] if limit is None else [{"limit": limit}]
+    rows += [
+        {"key": f"{result.trials.index(trial) + 1}. {trial.method.title}", "down": 8 + 17 * line}
+        for line, trial in enumerate(drawn)
+    ]
+    key = {"x": {"value": 476}, "y": field("down", scale=None), "text": {"field": "key"}}
     percent = {"format": "~%", "tickCount": 6}
     x = field(
         "gap",
@@ -222,6 +227,7 @@ def frontier(result: "Comparisons") -> Chart:
         mark("point", at, "datum.recommended", size=640, color=charts.INK, opacity=1),
         mark("circle", at | {"color": colour}, method, size=300, opacity=1, stroke="white"),
         mark("text", at | {"text": {"field": "number"}}, method, color="white", fontSize=10),
+        mark("text", key, "datum.key", align="left"),
     ]
-    body = {"width": 560, "height": 420, "layer": layers}
+    body = {"width": 460, "height": 420, "layer": layers}
     return charts.chart("frontier", "Accuracy against the gap, on the test rows", rows, body)

@@ -88,8 +88,7 @@ class Account:
             return (
                 "This rule gives nearly everyone the same chance "
                 f"({percent(float(self.mix @ problem.menu.selected))}), so it meets the limits "
-                "only by "
-                "ignoring the scores."
+                "only by ignoring the scores."
             )
         starts = problem.menu.starts
         constant = min(problem.cost[starts[:-1]].sum(), problem.cost[starts[1:] - 1].sum())

@@ -87,6 +87,14 @@ def apply(
 
     Rows, their order and their values stay as they were. A row with no score gets no decision.
     For a frame in memory, `rule.predict(frame)` is simpler.
+
+    Args:
+        rule: A `Rule`, or the file that it was saved to.
+        data: A file or a frame with the rule's score and group columns.
+        output: The file to write. It cannot be one that is read.
+        column: What to call the new column.
+        sheet: The sheet of a workbook.
+        decimal: "." or ",", for a file in which "1,234" could be read two ways.
     """
     rule = rule if isinstance(rule, Rule) else Rule.load(rule)
     if rule.needs_id:
@@ -147,7 +155,7 @@ def apply(
     names = [*map(rule.grouper.name, range(len(rule.steps))), "(not seen in fitting)"]
     present = np.flatnonzero(tally[0]).tolist()
     return Applied(
-        origin=replace(origin, also_read=(*rule.files, str(Path(output).expanduser()))),
+        origin=replace(origin, also_read=(*rule.files, str(storage.located(output)))),
         notes=(*table.notes, *notes),
         column=name,
         groups=[names[group] for group in present],

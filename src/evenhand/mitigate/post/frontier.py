@@ -64,8 +64,7 @@ class Frontier(Result):
         )
         headline = (
             f"With the best threshold for each group, closing the gap in {self.criterion.words} "
-            f"from {distance(free.gap, True)} to "
-            f"{distance(strict.gap, True)} costs {loss}."
+            f"from {distance(free.gap, True)} to {distance(strict.gap, True)} costs {loss}."
         )
         shown = self.points if full else self.points[:: -(-len(self.points) // 10)]
         rows = [

@@ -45,6 +45,8 @@ class LipschitzClassifier(Classifier):
         lottery: If False, `predict` selects from a chance of 0.5, and the promise holds only for
             `predict_proba`.
 
+    `bins`, `positive`, `punitive` and `random_state` are as in `Reweighing`.
+
     >>> import polars as pl
     >>> X = pl.DataFrame({"sex": ["f", "m"] * 50, "years": range(100)})
     >>> model = LipschitzClassifier(groups="sex").fit(X, X["years"] >= 50)
@@ -62,6 +64,7 @@ class LipschitzClassifier(Classifier):
     random_state: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train the model, and solve for the anchors' chances."""
         require_number("constant", self.constant, 1e-12, 1e12, "above 0, like 1")
         require_count("k", self.k, 1, 100)
         require_count("most_rows", self.most_rows, 2, MOST_ANCHORS)

@@ -104,9 +104,14 @@ class Rule:
     """Thresholds by group, which can be saved as readable JSON and applied anywhere.
 
     The same person always gets the same answer from it.
+
+    Get one from `thresholds(...).rule`, from a fitted post-processor's `rule_`, or from
+    `Rule.load`. Then `predict` decides for a frame, and `evenhand.apply` for a file.
     """
 
+    #: The protected columns, and the groups that were seen in fitting.
     grouper: Grouper
+    #: For each group, the scores at which its chance of a yes rises.
     steps: Sequence[Steps]
     #: The column that holds the score.
     score: str = "score"
@@ -133,6 +138,7 @@ class Rule:
 
     @property
     def has_lottery(self) -> bool:
+        """Whether anyone's decision is left to chance."""
         return any(0 < chance < 1 for steps in self.steps for chance in steps.chances)
 
     @property
@@ -140,9 +146,11 @@ class Rule:
         return lottery.Draw(self.id, self.key, self.random_state)
 
     def groups_of(self, sample: Sample) -> Ints:
+        """Each row's place among the rule's groups."""
         return self.grouper.codes(sample, None if self.fallback else _UNSEEN_CURE)
 
     def chances(self, group: Ints, scores: Floats) -> Floats:
+        """Each person's chance of a yes, given their score and group."""
         thresholds, chances = self._tables
         step = group * chances.shape[1]
         for threshold in thresholds:
@@ -170,6 +178,7 @@ class Rule:
         return self.draw(Sample(X), self.chance(X)).astype(np.intp)
 
     def to_dict(self) -> dict[str, Any]:
+        """The rule as `save` writes it."""
         columns = self.grouper.columns
         return {
             "kind": "rule",

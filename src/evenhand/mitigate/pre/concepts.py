@@ -35,6 +35,7 @@ class ConceptEraser(Repairer):
     title = "Concept erasure"
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the directions that carry the groups."""
         self._fit(X, sample_weight)
         return self
 

@@ -58,6 +58,7 @@ class DisparateImpactRemover(Repairer):
     title = "Disparate impact remover"
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each group's distribution of each feature."""
         require_number("repair", self.repair, 0, 1, "from 0 to 1")
         if self.unseen not in ("error", "keep"):
             raise InputError(f'unseen must be "error" or "keep"; it is {quote(self.unseen)}.')

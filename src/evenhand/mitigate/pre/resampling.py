@@ -20,6 +20,7 @@ class Resampler(Wrapper):
     """A wrapper that trains on `rows_` of X, with the classes `targets_`."""
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Change the training rows, and train the model on them."""
         training = self._training(X, y)
         inputs = self._start(training)
         rows, codes, remarks = self._resample(training, inputs)

@@ -34,6 +34,9 @@ def reweighing_weights(X: Any, y: Any, *, groups: Any, bins: Any = None) -> Floa
 
     The weights sum to the number of rows. Never put them on the rows that a model is tested on.
 
+    `groups` names the protected columns of `X`, `y` is the outcome, and `bins` gives band edges for
+    a numeric attribute.
+
     >>> import polars as pl
     >>> X = pl.DataFrame({"sex": list("mmmfff")})
     >>> reweighing_weights(X, [1, 1, 0, 1, 0, 0], groups="sex").tolist()
@@ -80,6 +83,7 @@ class Reweighing(Wrapper):
     title = "Reweighing"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Weigh the rows, and train the model on them."""
         training = self._training(X, y, sample_weight)
         remarks = one_outcome_groups(training)
         self.weights_ = _weights(training)

@@ -71,6 +71,8 @@ def swap_terms(
     By default the terms are English gendered words. "Her" becomes "his" or "him", and "his"
     becomes "her" or "hers", according to the words that follow. Names are not changed.
 
+    `pairs` gives terms of your own, like `[("young", "old")]`.
+
     >>> swap_terms("She told her brother that the idea was hers, and he thanked her.")
     'He told his sister that the idea was his, and she thanked him.'
     >>> swap_terms("A young man", [("young", "old")])

@@ -74,6 +74,7 @@ class TextAugmentation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return texts + [twins[row] for row in differing], np.asarray(y)[original], original
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train the model on the texts and their swapped copies."""
         self.limits_ = Limits.given(self.tolerance, self.min_ratio)
         texts, classes, _ = self.augment(X, y)
         self.labels_, _ = read_classes(y, self.positive)

@@ -40,6 +40,7 @@ class CounterfactualAugmentation(Wrapper):
     title = "Counterfactual twins"
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train the model on the rows and their twins in other groups."""
         training = self._training(X, y)
         if self.proxies is not None and not listed(self.proxies) and not self.use_groups:
             raise InputError(

@@ -63,6 +63,7 @@ class FairBoosting(LogOddsClassifier):
     title = "Fair boosting"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees under the limits."""
         lightgbm = require("lightgbm", "boost")
         criterion = trainable(self.criterion)
         training = self._training(X, y, sample_weight)

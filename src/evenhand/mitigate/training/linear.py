@@ -58,6 +58,7 @@ class FairLogisticRegression(LogOddsClassifier):
     title = "Fair logistic regression"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the coefficients under the limits."""
         criterion = trainable(self.criterion)
         self._check_options()
         training = self._training(X, y, sample_weight)

@@ -68,6 +68,7 @@ class FairPrototypes(
     title = "Fair prototypes"
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn the prototypes and their outcomes."""
         require_count("prototypes", self.prototypes, 2, 1000)
         require_number("strength", self.strength, 0, 1e9, "of 0 or more, like 1")
         require_number("fidelity", self.fidelity, 0, 1e9, "of 0 or more, like 0.01")

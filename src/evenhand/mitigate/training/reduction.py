@@ -63,6 +63,7 @@ class ExponentiatedGradient(Wrapper):
         return (*super()._hidden, *([] if self.id_ is None else [self.id_]))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train the model on reweighed rows until a mixture of the fits meets the limits."""
         criterion = trainable(self.criterion)
         require_count("max_fits", self.max_fits, 2, 10_000)
         training = self._training(X, y, sample_weight)
