@@ -1,6 +1,8 @@
+import numpy as np
 import polars as pl
 import pytest
 from samples import by_group
+from scipy.stats import fisher_exact
 
 import evenhand as eh
 
@@ -88,3 +90,39 @@ def test_the_report_gives_the_commands_own_options_and_whole_names(cases):
 def test_sex_and_race_cannot_be_one_column(cases):
     with pytest.raises(eh.InputError, match="--sex and --race"):
         eh.hiring(cases / "hiring.csv", **OPTIONS | {"race": "sex"})
+
+
+def test_a_tiny_category_with_the_highest_rate_hides_no_real_shortfall():
+    result = eh.hiring(
+        race=["Black", "Black", "White", "White", "Few", "Few"],
+        decision=[1, 0] * 3,
+        count=[100, 290, 379, 603, 5, 5],
+    )
+    black = by_group(result)["Black"]
+    assert black["p_value"] > 0.1
+    assert black["shortfall"]["against"] == {"race": "White"}
+    expected = fisher_exact([[100, 290], [379, 603]]).pvalue
+    assert black["shortfall"]["p_value_adjusted"] == pytest.approx(3 * expected)
+    text = " ".join(str(result).split())
+    assert "most clearly Black against White" in text
+    assert "rests on the 10 people" in text
+
+
+def test_equal_categories_rarely_show_a_shortfall():
+    random, people = np.random.default_rng(0), np.array([900, 400, 300, 60, 12, 5])
+    alarms = 0
+    for _ in range(150):
+        chosen = random.binomial(people, 0.3)
+        result = eh.hiring(
+            race=list("abcdef") * 2, decision=[1] * 6 + [0] * 6, count=[*chosen, *people - chosen]
+        )
+        alarms += any(s.p_value_adjusted <= 0.05 for s in result.shortfalls["race",].values())
+    assert alarms <= 0.05 * 150
+
+
+def test_people_who_withdrew_can_be_left_out():
+    stages = {"sex": list("FFFMMM"), "decision": ["Hired", "Rejected", "Withdrawn"] * 2}
+    result = eh.hiring(**stages, positive="Hired", undecided="withdrawn")
+    assert [group["n"] for group in by_group(result).values()] == [2, 2]
+    with pytest.raises(eh.InputError, match='Did you mean "Withdrawn"'):
+        eh.hiring(**stages, positive="Hired", undecided="withdrew")

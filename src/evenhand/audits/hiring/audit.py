@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from evenhand.audits.audit import judge
+from evenhand.audits.hiring.impacts import SMALL_SHARE
 from evenhand.audits.hiring.result import Hiring
 from evenhand.audits.subjects import subjects_for
 from evenhand.errors import InputError, listing, quote
+from evenhand.errors import unknown as no_such
 from evenhand.measure.counts import Axis, Counts
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
 from evenhand.measure.options import listed
@@ -18,7 +20,6 @@ from evenhand.tables.names import fold, spell
 from evenhand.tables.request import count_rows
 from evenhand.tables.tidy import tidy
 
-SMALL_SHARE = 0.02
 _UNKNOWN = re.compile(
     r"n/a|null|#n/a|[-?]+|missing|blank|none given|no (answer|response|data)|opt(ed)?[ -]out"
     r"|.*\b(unknown|declin\w+|refus\w+|un(specified|disclosed|declared|reported|answered))\b.*"
@@ -39,6 +40,7 @@ def hiring(
     count: Any = None,
     exclude_small: bool = False,
     unknown: str | Sequence[str] = (),
+    undecided: str | Sequence[str] = (),
     audit_date: str | None = None,
     data_source: str | None = None,
     in_use_since: str | None = None,
@@ -52,7 +54,8 @@ def hiring(
 
     With `score` and no `threshold`, a person counts as selected if they scored above the whole
     sample's median. `exclude_small` leaves categories under 2% of the data out of the ratios.
-    Refusals to answer count as unknown, and so do the values in `unknown`.
+    Refusals to answer count as unknown, and so do the values in `unknown`. People whose decision
+    is one of `undecided`, such as "Withdrawn", are left out.
     `audit_date`, `data_source` and `in_use_since` are printed in the summary as given. The other
     options are those of `audit`.
 
@@ -79,6 +82,7 @@ def hiring(
         data, options, sheet=sheet, decimal=decimal, scores="exact" if by_median else "none"
     )
     raw = _with_unknowns_blank(raw, listed(unknown))
+    raw = _without_undecided(raw, listed(undecided))
     median = None
     if by_median:
         raw, median = _above_median(raw)
@@ -90,17 +94,17 @@ def hiring(
     implied = {"groups", "task", *(["threshold"] if by_median else [])}
     shown = dict(zip(attributes, raw.plan.groups, strict=True))
     shown |= {name: given for name, given in audit.options.items() if name not in implied}
-    more = {"exclude_small": exclude_small} | ({"unknown": listed(unknown)} if unknown else {})
-    changes: dict[str, Any] = {"options": shown | more}
+    more = {"unknown": listed(unknown), "undecided": listed(undecided)}
+    shown |= {"exclude_small": exclude_small} | {k: given for k, given in more.items() if given}
+    changes: dict[str, Any] = {"options": shown}
     if by_median:
         rule = f"{raw.plan.score} is above the median of {spell(median)}"
         changes["words"] = replace(audit.words, rule=rule)
+    # Each table's caption counts its unknowns, which have no row here.
+    changes["notes"] = tuple(note for note in audit.notes if "shown as (blank)" not in note)
     if len(attributes) == 1:
         missing = "--race" if "sex" in attributes else "--sex"
-        changes["notes"] = (
-            *audit.notes,
-            f"The law asks for sex, race and both together. Add {missing} COL.",
-        )
+        changes["notes"] += (f"The law asks for sex, race and both together. Add {missing} COL.",)
     details = {"audit_date": audit_date, "data_source": data_source, "in_use_since": in_use_since}
     texts = {key: None if text is None else str(text) for key, text in details.items()}
     return Hiring(**vars(audit) | changes, median=median, details=texts)
@@ -118,8 +122,25 @@ def _with_unknowns_blank(raw: Counts, named: Sequence[str]) -> Counts:
         names = [None if name in unknown else name for name in axis.names]
         attributes[column] = axis.renamed(names, dict.fromkeys(names))
         if unknown:
-            notes.append(f"In {quote(column)}, {listing(map(quote, unknown))} counted as blank.")
+            notes.append(f"In {quote(column)}, {listing(map(quote, unknown))} counted as unknown.")
     return replace(raw, attributes=attributes, notes=tuple(notes))
+
+
+def _without_undecided(raw: Counts, named: Sequence[str]) -> Counts:
+    if not named:
+        return raw
+    if raw.plan.decision is None or raw.decision is None:
+        raise InputError("--undecided names values of a decision. Give --decision COL with it.")
+    held = {fold(name): name for name in raw.decision.names if name}
+    left_out = []
+    for value in map(str, named):
+        if fold(value) not in held:
+            raise no_such(f"{quote(raw.plan.decision)} has no value", value, held.values())
+        left_out += [name for name in raw.decision.names if name and fold(name) == fold(value)]
+    names = [None if name in left_out else name for name in raw.decision.names]
+    note = f"In {quote(raw.plan.decision)}, {listing(map(quote, left_out))} counted as no decision."
+    decision = raw.decision.renamed(names, dict.fromkeys(names))
+    return replace(raw, decision=decision, notes=(*raw.notes, note))
 
 
 def _above_median(raw: Counts) -> tuple[Counts, float | None]:

@@ -1,12 +1,16 @@
-"""Each category's rate beside the highest, with an exact test."""
+"""Each category's rate beside the highest, and the shortfalls that are not chance."""
 
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
-from evenhand.measure.arrays import finite
+from evenhand.measure.arrays import finite, share
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.rates import SELECTED
+
+#: The law lets an auditor leave out a category below this share of the data.
+SMALL_SHARE = 0.02
 
 
 class Impact(NamedTuple):
@@ -19,9 +23,19 @@ class Impact(NamedTuple):
     p_value_adjusted: float | None = None
 
 
-def impacts_in(comparison: Comparison) -> list[Impact]:
-    from scipy.stats import fisher_exact
+class Shortfall(NamedTuple):
+    """A category beside the one that it most clearly falls short of.
 
+    The highest rate often belongs to a handful of people, beside whom nothing is significant.
+    """
+
+    against: int
+    p_value: float
+    #: Multiplied by the number of pairs in its table, since any of them might have been picked.
+    p_value_adjusted: float
+
+
+def impacts_in(comparison: Comparison) -> list[Impact]:
     chosen, people = people_selected(comparison), comparison.people.astype(int).tolist()
     top = highest(comparison)
     impacts = [Impact()] * len(people)
@@ -29,11 +43,7 @@ def impacts_in(comparison: Comparison) -> list[Impact]:
         return impacts
     impacts[top] = Impact(1.0, True)
     tests = {
-        group: float(
-            fisher_exact(
-                np.array([[chosen[g], people[g] - chosen[g]] for g in (group, top)])
-            ).pvalue
-        )
+        group: _exact(chosen, people, (group, top))
         for group in np.flatnonzero(comparison.compared).tolist()
         if group != top
     }
@@ -44,6 +54,29 @@ def impacts_in(comparison: Comparison) -> list[Impact]:
         part, whole = chosen[group] * people[top], chosen[top] * people[group]
         impacts[group] = Impact(finite(part / whole), 5 * part >= 4 * whole, tests[group], adjusted)
     return impacts
+
+
+def shortfalls_in(comparison: Comparison) -> dict[int, Shortfall]:
+    """An entry for each compared category whose rate is not the highest."""
+    chosen, people = people_selected(comparison), comparison.people.astype(int).tolist()
+    compared = np.flatnonzero(comparison.compared)
+    hits, n = np.take(chosen, compared), np.take(people, compared)
+    found = {}
+    for group in compared.tolist():
+        pooled = share(hits + chosen[group], n + people[group])
+        lead = hits * people[group] - chosen[group] * n
+        spread = np.sqrt(pooled * (1 - pooled) * n * people[group] * (n + people[group]))
+        if (lead > 0).any():
+            against = int(compared[np.nanargmax(share(lead, spread))])
+            p_value = _exact(chosen, people, (group, against))
+            found[group] = Shortfall(against, p_value, min(p_value * comb(len(compared), 2), 1))
+    return found
+
+
+def _exact(chosen: list[int], people: list[int], pair: tuple[int, int]) -> float:
+    from scipy.stats import fisher_exact
+
+    return float(fisher_exact(np.array([[chosen[g], people[g] - chosen[g]] for g in pair])).pvalue)
 
 
 def highest(comparison: Comparison) -> int:

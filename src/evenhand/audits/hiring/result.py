@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from evenhand.audits import displays, method, sections
+from evenhand.audits import displays, findings, method, sections
 from evenhand.audits.hiring.impacts import (
+    SMALL_SHARE,
     Impact,
+    Shortfall,
     highest,
     impacts_in,
     is_excluded,
     people_selected,
     people_unknown,
+    shortfalls_in,
 )
 from evenhand.audits.result import Audit
 from evenhand.audits.words import group_name
@@ -20,7 +23,7 @@ from evenhand.errors import plural
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.rates import SELECTION_RATE
 from evenhand.report import figures
-from evenhand.report.blocks import Block, Facts, Finding, Report, Row, Section, Table, Text
+from evenhand.report.blocks import Facts, Finding, Report, Row, Section, Table, Text
 
 _GUIDE = (
     "An impact ratio is a category's rate divided by the highest rate. Local Law 144 asks for "
@@ -29,6 +32,13 @@ _GUIDE = (
     "differences can matter. Fisher's exact p compares each category with the highest. The law "
     "requires an independent auditor, and this summary is not legal advice."
 )
+
+
+class _Entry(NamedTuple):
+    comparison: Comparison
+    group: int
+    impact: Impact
+    shortfall: Shortfall
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,6 +54,17 @@ class Hiring(Audit):
         """For each table, each category's ratio and test."""
         return [impacts_in(comparison) for comparison in self.comparisons]
 
+    @cached_property
+    def shortfalls(self) -> dict[tuple[str, ...], dict[int, Shortfall]]:
+        """For each table's attributes, the clearest shortfall of each category that has one."""
+        return {c.attributes: shortfalls_in(c) for c in self.comparisons}
+
+    def _shortfall(self, comparison: Comparison, group: int) -> dict[str, Any] | None:
+        if not (found := self.shortfalls[comparison.attributes].get(group)):
+            return None
+        names = zip(comparison.attributes, comparison.groups[found.against], strict=True)
+        return found._asdict() | {"against": dict(names)}
+
     def content(self) -> dict[str, Any]:
         content = super().content()
         impacts = [
@@ -54,7 +75,10 @@ class Hiring(Audit):
         content["groups"] = [
             {"group": entry["group"], "n": entry["n"], "impact_ratio": impact.ratio}
             | {key: x for key, x in impact._asdict().items() if key != "ratio"}
-            | {"excluded": is_excluded(comparison, group)}
+            | {
+                "excluded": is_excluded(comparison, group),
+                "shortfall": self._shortfall(comparison, group),
+            }
             | entry
             for entry, (impact, comparison, group) in zip(content["groups"], impacts, strict=True)
         ]
@@ -69,28 +93,15 @@ class Hiring(Audit):
         return {**super().columns(), **dict(zip(names, zip(*impacts, strict=True), strict=True))}
 
     def describe(self, full: bool) -> Report:
-        below = [
-            (c, group, impact)
-            for c, row in zip(self.comparisons, self.impacts, strict=True)
-            for group, impact in enumerate(row)
-            if impact.meets_four_fifths is False
+        entries = [
+            _Entry(c, group, impacts[group], shortfall)
+            for c, impacts in zip(self.comparisons, self.impacts, strict=True)
+            for group, shortfall in self.shortfalls[c.attributes].items()
         ]
-        below.sort(key=lambda entry: entry[2].p_value or 0)
+        entries.sort(key=lambda entry: (len(entry.comparison.attributes), entry.shortfall.p_value))
         alpha = 1 - self.terms.limits.confidence
-        firm = sum((impact.p_value_adjusted or 0) <= alpha for *_, impact in below)
-        headline = "No category is below four-fifths of the highest rate."
-        if not any(impact.p_value is not None for row in self.impacts for impact in row):
-            anyone = any(people_selected(self.comparisons[0]))
-            headline = (
-                "There are no two categories to compare." if anyone else "Nobody was selected."
-            )
-        elif below:
-            chance = "each could be chance" if len(below) > 1 else "that could be chance"
-            evidence = f"for {firm} the difference is significant" if firm else chance
-            headline = (
-                f"{plural(len(below), 'category is', 'categories are')} below four-fifths of the "
-                f"highest rate; {evidence}."
-            )
+        firm = [entry for entry in entries if entry.shortfall.p_value_adjusted <= alpha]
+        below = [entry for entry in entries if not entry.impact.meets_four_fifths]
         facts = {
             figures.sentence_case(key.replace("_", " ")): text or "not given"
             for key, text in self.details.items()
@@ -101,31 +112,52 @@ class Hiring(Audit):
                 "", [Text(self.words.definition.split(", which")[0] + ".", "aside"), Facts(facts)]
             )
         ]
-        if below:
-            parts.append(Section("Findings", [self._finding(*entry, alpha) for entry in below[:5]]))
+        if shown := [*firm, *(entry for entry in below if entry not in firm)][:5]:
+            parts.append(Section("Findings", [self._finding(e, e in firm) for e in shown]))
         parts += [
-            self._table(c, row) for c, row in zip(self.comparisons, self.impacts, strict=True)
+            self._table(c, row, [entry.group for entry in firm if entry.comparison is c])
+            for c, row in zip(self.comparisons, self.impacts, strict=True)
         ]
         parts.append(Section("Reading this", [Text(_GUIDE, "aside")]))
         if full:
-            limits = sections.preamble(self).blocks
+            limits = Text(findings.limits_sentence(self.terms, self.leading_measures), "aside")
             chart = displays.dots(self, SELECTION_RATE)
             found = [entry.finding for entry in self.findings]
-            parts += [Section("How sure is it?", [*limits, *found, chart]), method.accounting(self)]
-        return Report(sections.title(self, "Hiring audit"), headline, None, parts)
+            parts += [Section("How sure is it?", [limits, *found, chart]), method.accounting(self)]
+        return Report(
+            sections.title(self, "Hiring audit"), self._headline(below, firm), None, parts
+        )
 
-    def _finding(self, comparison: Comparison, group: int, impact: Impact, alpha: float) -> Finding:
-        significant = (impact.p_value_adjusted or 0) <= alpha
+    def _headline(self, below: list[_Entry], firm: list[_Entry]) -> str:
+        if not any(impact.p_value is not None for row in self.impacts for impact in row):
+            anyone = any(people_selected(self.comparisons[0]))
+            return "There are no two categories to compare." if anyone else "Nobody was selected."
+        some = plural(len(below), "category is", "categories are") if below else "No category is"
+        ratios = f"{some} below four-fifths of the highest rate"
+        if firm:
+            comparison, group, _, shortfall = firm[0]
+            lower, higher = (group_name(comparison, g) for g in (group, shortfall.against))
+            return (
+                f"{ratios}. {plural(len(firm), 'has', 'have')} a lower rate than another by more "
+                f"than chance explains, most clearly {lower} against {higher}."
+            )
+        chance = "each could be chance" if len(below) > 1 else "that could be chance"
+        return f"{ratios}; {chance}." if below else f"{ratios}."
+
+    def _finding(self, entry: _Entry, firm: bool) -> Finding:
+        comparison, group, impact, shortfall = entry
+        against = shortfall.against if firm else highest(comparison)
+        chance = f"exact p {_p(shortfall.p_value)}"
         return Finding(
             None,
             f"{group_name(comparison, group)}: impact ratio {impact.ratio:.3f}",
-            self.words.contrast(comparison, SELECTION_RATE, (group, highest(comparison))),
-            f"This {'is unlikely to' if significant else 'could'} be chance (p = "
-            f"{impact.p_value:.2g}; {impact.p_value_adjusted:.2g} allowing for the other "
-            "categories).",
+            self.words.contrast(comparison, SELECTION_RATE, (group, against)),
+            f"This is unlikely to be chance ({chance}), allowing for every pair of categories."
+            if firm
+            else "With so few people, or so many categories compared, this could be chance.",
         )
 
-    def _table(self, comparison: Comparison, impacts: list[Impact]) -> Section:
+    def _table(self, comparison: Comparison, impacts: list[Impact], firm: list[int]) -> Section:
         rows: list[Row] = []
         for group in displays.shown_groups(comparison, 500):
             if None in comparison.groups[group]:
@@ -143,7 +175,7 @@ class Hiring(Audit):
                     if ratio is None
                     else f"{ratio:.3f}",
                     {True: "met", False: "BELOW", None: ""}[meets],
-                    "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
+                    "" if p_value is None else _p(p_value) + "*" * (group in firm),
                 ]
             )
         scoring = self.median is not None
@@ -157,7 +189,19 @@ class Hiring(Audit):
             "Exact p",
         ]
         caption = f"Left out as unknown: {plural(people_unknown(comparison), 'person', 'people')}."
+        top = comparison.people[highest(comparison)]
+        if comparison.compared.any() and top < SMALL_SHARE * comparison.people.sum():
+            caption += (
+                f" Every ratio rests on the {plural(int(top), 'person', 'people')} with the "
+                "highest "
+                "rate, who are under 2% of the data. --exclude-small leaves such categories out."
+            )
         if any(is_excluded(comparison, group) for group in range(len(impacts))):
             caption += " Excluded categories are each under 2% of the data."
-        blocks: list[Block] = [Table(header, rows, caption)]
-        return Section(f"By {comparison.title}", blocks)
+        if firm:
+            caption += " *Lower than some other category by more than chance explains."
+        return Section(f"By {comparison.title}", [Table(header, rows, caption)])
+
+
+def _p(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
