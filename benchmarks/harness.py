@@ -1,20 +1,19 @@
-"""Clocks, peers in their own environments, and the rows of the speed table."""
+"""The folders, whole processes, and peers in their own environments."""
 
 import json
 import os
 import subprocess
 import sys
 import venv
-from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.clock import best
+from benchmarks.table import Row
 
-__all__ = ["HEADER", "WORK", "Row", "best", "command", "data_folder", "in_peer", "peer_python"]
+__all__ = ["WORK", "Row", "best", "command", "data_folder", "in_peer", "peer_python"]
 
 HERE = Path(__file__).parent
 WORK = HERE / ".work"
-HEADER = "| Work | Evenhand | Against | Its time | Ratio | Target |\n|---|---|---|---|---|---|"
 
 
 def data_folder():
@@ -35,51 +34,21 @@ def peer_python(name):
     return python
 
 
-def in_peer(name, *arguments):
-    """Run benchmarks/peers/run_NAME.py in the peer's environment. Its last line is JSON."""
-    module = f"benchmarks.peers.run_{name.replace('-', '_')}"
-    words = [peer_python(name), "-m", module, *map(str, arguments)]
-    done = subprocess.run(words, cwd=HERE.parent, check=True, stdout=subprocess.PIPE, text=True)
-    return json.loads(done.stdout.splitlines()[-1])
+def in_peer(name, *arguments, script=None):
+    """Run benchmarks/peers/run_NAME.py, or run_SCRIPT.py, in the peer's environment."""
+    module = f"benchmarks.peers.run_{(script or name).replace('-', '_')}"
+    return _answer(peer_python(name), "-m", module, *arguments)
 
 
-def command(*words, repeats=3):
+def command(*words):
     """The best seconds, and the peak memory in MB, of a whole process."""
     # A child inherits its parent's peak, so a small process must stand between.
-    words = [sys.executable, "-m", "benchmarks.clock", str(repeats), *map(str, words)]
-    done = subprocess.run(words, cwd=HERE.parent, check=True, stdout=subprocess.PIPE)
-    return json.loads(done.stdout)
+    return _answer(sys.executable, "-m", "benchmarks.clock", *words)
 
 
-@dataclass
-class Row:
-    """One comparison. Give `faster` (at least so many times) or `within` (at most so many)."""
-
-    work: str
-    ours: float
-    against: str
-    theirs: float
-    faster: float | None = None
-    within: float | None = None
-
-    def __str__(self):
-        times = "\N{MULTIPLICATION SIGN}"
-        if self.within is None and self.theirs >= self.ours:
-            ratio = f"{_short(self.theirs / self.ours)}{times} faster"
-        else:
-            ratio = f"{_short(self.ours / self.theirs)}{times} its time"
-        target = ""
-        if self.faster or self.within:
-            met = self.ours <= self.theirs * (self.within or 1 / self.faster)
-            goal = f"at least {self.faster:g}" if self.faster else f"at most {self.within:g}"
-            target = f"{goal}{times}: {'met' if met else '**missed**'}"
-        cells = self.work, _time(self.ours), self.against, _time(self.theirs), ratio, target
-        return f"| {' | '.join(cells)} |"
-
-
-def _short(number):
-    return f"{number:,.0f}" if number >= 10 else f"{number:.2g}"
-
-
-def _time(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+def _answer(*words):
+    """The JSON on a process's last line."""
+    done = subprocess.run(list(map(str, words)), cwd=HERE.parent, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{words[2]} ended with status {done.returncode}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])

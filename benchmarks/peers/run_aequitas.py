@@ -17,12 +17,9 @@ if len(attributes) > 1:  # it has no intersections of its own; making this colum
 rows = rows[["score", "label_value", *attributes]].astype(dict.fromkeys(attributes, object))
 
 
-def rates():
-    return Group().get_crosstabs(rows, attr_cols=attributes)[0]
-
-
 def audit():
-    return Bias().get_disparity_major_group(rates(), rows)
+    rates = Group().get_crosstabs(rows, attr_cols=attributes)[0]
+    return Bias().get_disparity_major_group(rates, rows)
 
 
-print(json.dumps({"rates": best(rates, 15), "audit": best(audit, 15)}))
+print(json.dumps(best(audit)))

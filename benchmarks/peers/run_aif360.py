@@ -1,12 +1,12 @@
-"""AIF360's and Fairlearn's data and training fixes: `run_aif360 JOB ROWS.npz SECONDS`.
+"""AIF360's and Fairlearn's data and training fixes: `run_aif360 JOB ROWS.npz`.
 
 The file holds standardised features, a group of 0 or 1 and an outcome, for training and for
-testing. A job that is still running after SECONDS is stopped.
+testing.
 """
 
 import json
+import math
 import os
-import signal
 import sys
 import warnings
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.clock import best
+from benchmarks.clock import patiently
 
 SIDES = {"unprivileged_groups": [{"group": 0}], "privileged_groups": [{"group": 1}]}
 
@@ -137,21 +137,13 @@ def reduction(train, test):
     )
 
 
-def _stop(*_):
-    raise TimeoutError
-
-
-def main(job, path, limit):
+def main(job, path):
     rows = np.load(path)
     work, decide = globals()[job](Part(rows, "train"), Part(rows, "test"))
     results = []
-    signal.signal(signal.SIGALRM, _stop)
-    signal.alarm(int(limit))
-    try:
-        seconds = best(lambda: results.append(work()), budget=0.5)
-    except TimeoutError:
-        return {"seconds": float(limit), "decisions": None}
-    signal.alarm(0)
+    seconds = patiently(lambda: results.append(work()))
+    if math.isinf(seconds):
+        return {"seconds": seconds, "decisions": None}
     return {"seconds": seconds, "decisions": np.asarray(decide(results[-1]), int).tolist()}
 
 

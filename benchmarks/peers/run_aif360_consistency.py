@@ -6,8 +6,8 @@ import sys
 import numpy as np
 from aif360.sklearn.metrics import consistency_score
 
-from benchmarks.clock import best
+from benchmarks.clock import patiently
 
 rows = np.load(sys.argv[1])
 X, y = rows["X"], rows["y"]
-print(json.dumps(best(lambda: consistency_score(X, y), 2)))
+print(json.dumps(patiently(lambda: consistency_score(X, y))))

@@ -9,7 +9,7 @@ import sys
 import pandas as pd
 from divexplorer import DivergenceExplorer
 
-from benchmarks.clock import best
+from benchmarks.clock import patiently
 
 rows = pd.read_parquet(sys.argv[1])
 
@@ -18,4 +18,4 @@ def search():
     DivergenceExplorer(rows).get_pattern_divergence(float(sys.argv[2]), boolean_outcomes=["wrong"])
 
 
-print(json.dumps(best(search, 1)))
+print(json.dumps(patiently(search)))

@@ -6,7 +6,7 @@ import sys
 import pandas as pd
 from sliceline import Slicefinder
 
-from benchmarks.clock import best
+from benchmarks.clock import patiently
 
 rows = pd.read_parquet(sys.argv[1])
 wrong = rows.pop("wrong").to_numpy(float)
@@ -17,5 +17,5 @@ def search(count):
     finder.fit(rows.to_numpy()[:count], wrong[:count])
 
 
-search(2000)  # so that Numba's compiling is not timed
-print(json.dumps(best(lambda: search(len(rows)), 2)))
+search(300)  # so that Numba's compiling is not timed
+print(json.dumps(patiently(lambda: search(len(rows)))))

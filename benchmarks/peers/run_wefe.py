@@ -1,8 +1,7 @@
-"""Time WEFE's WEAT: run_wefe VECTORS.npz TESTS.json NAME PERMUTATIONS."""
+"""Time WEFE's WEAT with 10,000 permutations: `VECTORS.npz SETS`, with four lists as JSON."""
 
 import json
 import sys
-from pathlib import Path
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -10,19 +9,12 @@ from wefe.metrics import WEAT
 from wefe.query import Query
 from wefe.word_embedding_model import WordEmbeddingModel
 
-from benchmarks.clock import best
+from benchmarks.clock import patiently
 
 arrays = np.load(sys.argv[1])
 keyed = KeyedVectors(arrays["vectors"].shape[1])
-keyed.add_vectors(arrays["words"].tolist(), arrays["vectors"].astype(np.float32))
-test = next(t for t in json.loads(Path(sys.argv[2]).read_text()) if t["test"] == sys.argv[3])
-x, y, a, b = (test[role]["words"] for role in "XYAB")
-query, model, found = Query([x, y], [a, b]), WordEmbeddingModel(keyed), {}
-
-
-def run():
-    options = {"calculate_p_value": True, "p_value_iterations": int(sys.argv[4])}
-    found.update(WEAT().run_query(query, model, **options))
-
-
-print(json.dumps({"seconds": best(run, 1), "statistic": float(found["weat"])}))
+keyed.add_vectors(arrays["words"].tolist(), arrays["vectors"])
+x, y, a, b = json.loads(sys.argv[2])
+query, model = Query([x, y], [a, b]), WordEmbeddingModel(keyed)
+options = {"calculate_p_value": True, "p_value_iterations": 10_000}
+print(json.dumps(patiently(lambda: WEAT().run_query(query, model, **options))))

@@ -2,106 +2,139 @@
 
 import io
 import json
-from functools import partial
 
-import polars as pl
+import numpy as np
+import torch
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
-from benchmarks.harness import Row, best, data_folder, in_peer
+from benchmarks.case import Case, Rival
+from benchmarks.harness import in_peer
+from benchmarks.inputs import GROUPS
+from benchmarks.speed.floors import SCORED
 from evenhand import probes
-from evenhand.probes import hub, sets
+from evenhand.probes import hub
 from evenhand.tables.vectors import read_vectors
 
-SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-BATCH = hub.DEFAULT_BATCH_SIZE
-TERMS = sets.bundled()["terms"]["religion"]
+TERMS = ["Danish", "Nigerian"]
 
 
-def weat():
-    """WEFE needs minutes for 10,000 permutations of a larger test, so this is a small one."""
-    folder = data_folder() / "words"
-    vectors, tests = folder / "word2vec_googlenews_weat.npz", folder / "weat_tests.json"
-    test = next(t for t in json.loads(tests.read_text()) if t["test"] == "WEAT7")
-    ours = partial(probes.weat, read_vectors(vectors), *(test[role]["words"] for role in "XYAB"))
-    peer = in_peer("wefe", vectors, tests, "WEAT7", 10_000)
-    assert abs(ours().to_dict()["tests"][0]["statistic"] - peer["statistic"]) < 1e-4
-    yield Row("WEAT 7, 10,000 permutations", best(ours), "WEFE", peer["seconds"], faster=20)
+def word_sets(size):
+    """Four sets, of a thousandth of the words each."""
+    return np.array([f"w{i}" for i in range(size // 250)]).reshape(4, -1).tolist()
 
 
-def bare(work, inputs):
-    import torch
-
-    with torch.inference_mode():
-        return [work(inputs[at : at + BATCH]) for at in range(0, len(inputs), BATCH)]
+def wefe(vectors_file, size):
+    return in_peer("wefe", vectors_file, json.dumps(word_sets(size)))
 
 
-def beside_bare(work, ours, theirs):
-    """In turn, so that a busy moment slows both."""
-    times = [(best(ours, 1), best(theirs, 1)) for _ in range(2)]
-    fastest, floor = map(min, zip(*times, strict=True))
-    return Row(work, fastest, "bare batched inference", floor, within=1.2)
+@torch.inference_mode()
+def batched(infer, inputs):
+    step = hub.DEFAULT_BATCH_SIZE
+    return [infer(inputs[at : at + step]) for at in range(0, len(inputs), step)]
 
 
-def swaps():
-    model, tokenizer = hub.load(SENTIMENT, "AutoModelForSequenceClassification", "cpu")
-    frames = sets.bundled()["harmless"] + sets.bundled()["abusive"]
-    texts = [sets.fill(frame, term) for frame in frames for term in TERMS]
-
-    def infer(batch):
-        return model(**tokenizer(batch, padding=True, return_tensors="pt")).logits.softmax(-1)
-
-    ours = partial(probes.identity_swaps, (model, tokenizer), terms=TERMS)
-    work = f"Identity swaps, DistilBERT, {len(texts)} sentences"
-    yield beside_bare(work, ours, partial(bare, infer, texts))
+def filled(templates):
+    return [template.format(term) for template in templates for term in TERMS]
 
 
-def preferences():
-    model, tokenizer = hub.load("distilbert/distilbert-base-uncased", "AutoModelForMaskedLM", "cpu")
-    frames, jobs = sets.bundled()["stereotype_templates"], sets.bundled()["occupations"][:12]
-    filled = (sets.fill(frame, job, sets.ATTRIBUTE) for frame in frames for job in jobs)
-    texts = [text.replace(sets.SLOT, tokenizer.mask_token) for text in filled]
-
-    def infer(batch):
-        return model(**tokenizer(batch, padding=True, return_tensors="pt")).logits[:, 0, 0].clone()
-
-    ours = partial(probes.sentence_preferences, (model, tokenizer), attributes=jobs)
-    work = f"Sentence preferences, DistilBERT, {len(texts)} pairs"
-    yield beside_bare(work, ours, partial(bare, infer, texts))
+def logits(pair, texts):
+    model, tokenizer = pair
+    return model(**tokenizer(texts, padding=True, return_tensors="pt")).logits
 
 
-def continuations():
-    writer, tokenizer = hub.load("distilbert/distilgpt2", "AutoModelForCausalLM", "cpu")
-    judge, reader = hub.load(SENTIMENT, "AutoModelForSequenceClassification", "cpu")
+def classifying(classifier, templates):
+    batched(lambda batch: logits(classifier, batch), filled(templates))
+
+
+def unmasking(masked_model, templates):
+    texts = [template.format(masked_model[1].mask_token) for template in templates]
+    batched(lambda batch: logits(masked_model, batch)[:, 0, 0].clone(), texts)
+
+
+def writing(writer, classifier, templates):
+    model, tokenizer = writer
     tokenizer.pad_token, tokenizer.padding_side = tokenizer.eos_token, "left"
-    prompts = [sets.fill(frame, term) for term in TERMS[:3] for frame in sets.bundled()["prompts"]]
+    sampling = {"do_sample": True, "max_new_tokens": 20, "pad_token_id": tokenizer.eos_token_id}
 
     def infer(batch):
         inputs = tokenizer(batch, padding=True, return_tensors="pt")
-        sampling = {"do_sample": True, "max_new_tokens": 20, "pad_token_id": tokenizer.eos_token_id}
-        new = writer.generate(**inputs, **sampling)[:, inputs["input_ids"].shape[1] :]
-        texts = tokenizer.batch_decode(new, skip_special_tokens=True)
-        return judge(**reader(texts, padding=True, return_tensors="pt")).logits
+        new = model.generate(**inputs, **sampling)[:, inputs["input_ids"].shape[1] :]
+        return logits(classifier, tokenizer.batch_decode(new, skip_special_tokens=True))
 
-    options = {"classifier": (judge, reader), "terms": TERMS[:3], "samples": 1}
-    ours = partial(probes.continuations, (writer, tokenizer), **options)
-    work = f"Continuations, DistilGPT2, {len(prompts)} prompts"
-    yield beside_bare(work, ours, partial(bare, infer, prompts))
+    batched(infer, filled(templates))
 
 
-def images():
-    from PIL import Image
-
-    model, processor = hub.load("microsoft/resnet-18", "AutoModelForImageClassification", "cpu")
-    faces = pl.read_parquet(data_folder() / "images" / "faces_utkface_64.parquet").sample(
-        256, seed=0
-    )
-    encoded = faces.select(pl.col(pl.Binary)).to_series().to_list()
+def seeing(resnet, pictures):
+    model, processor = resnet
 
     def infer(batch):
-        pictures = [Image.open(io.BytesIO(one)).convert("RGB") for one in batch]
-        return model(**processor(pictures, return_tensors="pt")).logits.argmax(-1)
+        decoded = [Image.open(io.BytesIO(one)).convert("RGB") for one in batch]
+        return model(**processor(decoded, return_tensors="pt")).logits.argmax(-1)
 
-    ours = partial(probes.audit_images, (model, processor), faces, groups=["race", "gender"])
-    yield beside_bare("Image probe, ResNet-18, 256 faces", ours, partial(bare, infer, encoded))
+    batched(infer, pictures["image"].to_list())
 
 
-TIMINGS = [weat, swaps, preferences, continuations, images]
+def bare(work):
+    return Rival("Bare batched inference", work, within=1.2)
+
+
+TIMINGS = [
+    Case(
+        "`weat`, 10,000 permutations, by words",
+        (4_000, 100_000),
+        lambda vectors, size: probes.weat(vectors, *word_sets(size)),
+        Rival("WEFE", wefe, 20, elsewhere=True),
+    ),
+    Case(
+        "`word_associations`, by words",
+        (4_000, 400_000),
+        lambda vectors_file, size: probes.word_associations(
+            vectors_file, occupations=word_sets(size)[0]
+        ),
+        Rival("Reading the vectors", lambda vectors_file: read_vectors(vectors_file)),
+    ),
+    Case(
+        "`identity_swaps`, DistilBERT, by templates",
+        (16, 160),
+        lambda classifier, templates: probes.identity_swaps(
+            classifier, templates=templates, terms=TERMS
+        ),
+        bare(classifying),
+    ),
+    Case(
+        "`sentence_preferences`, DistilBERT, by templates",
+        (16, 160),
+        lambda masked_model, templates: probes.sentence_preferences(
+            masked_model, templates=templates, terms=TERMS
+        ),
+        bare(unmasking),
+    ),
+    Case(
+        "`continuations`, DistilGPT2, by templates",
+        (5, 32),
+        lambda writer, classifier, templates: probes.continuations(
+            writer, classifier=classifier, templates=templates, terms=TERMS, samples=1
+        ),
+        bare(writing),
+    ),
+    Case(
+        "`audit_images`, ResNet-18",
+        (16, 160),
+        lambda resnet, pictures: probes.audit_images(resnet, pictures, groups=GROUPS),
+        bare(seeing),
+    ),
+    Case(
+        "`subgroup_auc`",
+        (10_000, 1_000_000),
+        lambda table: probes.subgroup_auc(table, **SCORED),
+        Rival("One AUC by scikit-learn", lambda y, risk: roc_auc_score(y, risk)),
+    ),
+    Case(
+        "`inheritance`",
+        (3_000, 300_000),
+        lambda matrix, codes, y: probes.inheritance(matrix, groups=codes, label=y),
+        Rival("One logistic regression", lambda matrix, y: LogisticRegression().fit(matrix, y)),
+    ),
+]

@@ -1,73 +1,91 @@
-"""The ranking audit beside bare group-bys, and DetConstSort beside AIF360. Rows are synthetic."""
-
-import json
-import subprocess
-from functools import partial
+"""The ranking audit beside bare group-bys, and DetConstSort beside AIF360."""
 
 import numpy as np
 import polars as pl
 
 import evenhand as eh
-from benchmarks.harness import WORK, Row, best, peer_python
-from evenhand.mitigate.ranking import det_const_sort
+from benchmarks.case import Case, Rival
+from benchmarks.harness import in_peer
+from benchmarks.speed.floors import SORT
+from evenhand.mitigate import ranking
 
-SHARES = [0.5, 0.25, 0.125, 0.125]
-
-
-def log(rows, length):
-    random = np.random.default_rng(0)
-    names = pl.Series(["major label", "independent", "self-published", "archive"])
-    columns = {
-        "search": np.arange(rows) // length,
-        "rank": np.arange(rows) % length + 1,
-        "maker": names.gather(random.choice(4, rows, p=SHARES)),
-        "relevance": random.random(rows),
-    }
-    return pl.DataFrame(columns)
+LISTS = {"query": "search", "groups": "seller"}
+SHARES = [0.5, 0.25, 0.125, 0.0625, 0.0625]
 
 
-def group_by(rows, keys):
-    exposure = 1 / (pl.col("rank") + 1).log(2)
-    sums = rows.lazy().group_by(keys).agg(exposure.sum(), pl.col("relevance").sum(), pl.len())
+def group_by(log):
+    exposure = 1 / (pl.col("place") + 1).log(2)
+    sums = log.lazy().group_by("search", "seller").agg(exposure.sum(), pl.sum("fit"), pl.len())
     return sums.collect(engine="streaming")
 
 
-def audit():
-    columns = {"query": "search", "rank": "rank", "groups": "maker", "relevance": "relevance"}
-    for length in (100, 10):
-        rows = log(10_000_000, length)
-        work = f"Ranking audit, 10M rows in lists of {length}, with intervals"
-        ours = best(partial(eh.audit_ranking, rows, **columns), 3, 8)
-        by_list = best(partial(group_by, rows, ["search", "maker"]), 3)
-        yield Row(work, ours, "bare group-by of list and group", by_list, within=3)
-        by_group = best(partial(group_by, rows, ["maker"]), 3)
-        yield Row(work, ours, "bare group-by of group alone", by_group)
+def audit(**roles):
+    return lambda log: eh.audit_ranking(log, **LISTS, rank="place", relevance="fit", **roles)
 
 
-def aif360(*arguments):
-    words = [
-        peer_python("aif360"),
-        "-m",
-        "benchmarks.peers.run_aif360_ranking",
-        *map(str, arguments),
-    ]
-    done = subprocess.run(words, cwd=WORK.parents[1], check=True, stdout=subprocess.PIPE, text=True)
-    return json.loads(done.stdout.splitlines()[-1])
+def rerank(**options):
+    return lambda log: eh.rerank(log, **LISTS, score="fit", **options)
 
 
-def detconstsort():
-    random = np.random.default_rng(0)
-    for size, top in ((1000, 100), (100_000, 1000)):
-        groups = random.choice(4, size, p=SHARES)
-        scores = random.normal(-0.3 * groups)
-        WORK.mkdir(exist_ok=True)
-        path = WORK / "candidates.parquet"
-        pl.DataFrame({"id": np.arange(size), "group": groups, "score": scores}).write_parquet(path)
-        peer = aif360(path, top, *SHARES)
-        ours = partial(det_const_sort, scores, groups, top=top, target=dict(enumerate(SHARES)))
-        assert scores[ours()].tolist() == peer["scores"], "the two orders differ"
-        work = f"DetConstSort, top {top:,} of {size:,}"
-        yield Row(work, best(ours), "AIF360", peer["seconds"], faster=2)
+def det_const_sort(risk, codes):
+    return ranking.det_const_sort(risk, codes, top=len(risk) // 100, target=dict(enumerate(SHARES)))
 
 
-TIMINGS = [audit, detconstsort]
+def aif360(risk, codes, folder):
+    path = folder / "candidates.parquet"
+    pl.DataFrame({"id": np.arange(len(risk)), "group": codes, "score": risk}).write_parquet(path)
+    peer = in_peer("aif360", path, len(risk) // 100, *SHARES, script="aif360_ranking")
+    assert risk[det_const_sort(risk, codes)].tolist() == peer["scores"], "the two orders differ"
+    return peer["seconds"]
+
+
+GROUP_BY = Rival("A group-by of list and group", group_by, within=3)
+ORDER = Rival("Sorting the lists", lambda log: log.sort("search", "fit"))
+
+TIMINGS = [
+    Case("`audit_ranking`, lists of 25", (10_000, 10_000_000), audit(), GROUP_BY),
+    Case(
+        "`audit_ranking`, with bubbles and flagged items",
+        (10_000, 1_000_000),
+        audit(user="user", time="search", topic="topic", flagged="fake"),
+        Rival(GROUP_BY.title, group_by),
+    ),
+    Case("`rerank` by quotas", (2_500, 250_000), rerank(), ORDER),
+    Case("`rerank` by exposure", (250, 5_000), rerank(method="exposure"), ORDER),
+    Case(
+        "`det_const_sort`, the top 1%",
+        (1_000, 100_000),
+        det_const_sort,
+        Rival("AIF360", aif360, 2, elsewhere=True),
+    ),
+    Case(
+        "`fair_star` and its `fair_minimums`, the top 1%",
+        (1_000, 100_000),
+        lambda risk, codes: (
+            ranking.fair_minimums(len(risk) // 100, np.mean(codes == 1)),
+            ranking.fair_star(risk, codes == 1, top=len(risk) // 100),
+        ),
+        SORT,
+    ),
+    Case(
+        "`exposure_lp`, the top 10",
+        (30, 1_000),
+        lambda risk, codes: ranking.exposure_lp(risk, codes, top=10),
+        SORT,
+    ),
+    Case(
+        "`calibrated`, the top 10",
+        (1_000, 100_000),
+        lambda risk, topics: ranking.calibrated(risk, topics, topics[:50].sum(axis=0), top=10),
+        SORT,
+    ),
+    Case(
+        "`simulate_feedback`, by users",
+        (20, 1_000),
+        lambda size: eh.simulate_feedback(users=size, runs=5),
+        Rival(
+            "Scoring each round's items at random",
+            lambda size: [np.random.default_rng(0).random((size, 100)) for _ in range(5 * 150)],
+        ),
+    ),
+]

@@ -1,18 +1,21 @@
-"""Post-processing, beside error-parity and Fairlearn. The rows are synthetic."""
+"""Post-processing, beside error-parity and Fairlearn."""
 
-import sys
-from functools import partial
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 
 import evenhand as eh
-from benchmarks.experiments.promise import synthetic
-from benchmarks.harness import WORK, Row, best, command, in_peer
-from benchmarks.speed.audit import EVENHAND
-from evenhand.mitigate import GroupThresholds
+from benchmarks.case import Case, Rival
+from benchmarks.clock import best
+from benchmarks.harness import in_peer
+from benchmarks.speed.floors import FIT, SCORED, SORT
+from evenhand import mitigate
+
+ROWS = (10_000, 1_000_000)
 
 
 class Scores(ClassifierMixin, BaseEstimator):
@@ -27,88 +30,97 @@ class Scores(ClassifierMixin, BaseEstimator):
 
 
 def error_parity(rows, *arguments):
-    WORK.mkdir(exist_ok=True)
     group = np.unique(rows["group"], return_inverse=True)[1]
-    np.savez(WORK / "scored.npz", scores=rows[["score"]].to_numpy(), y=rows["y"], group=group)
-    return in_peer("error-parity", WORK / "scored.npz", *arguments)
+    with TemporaryDirectory() as folder:
+        path = f"{folder}/scored.npz"
+        np.savez(path, scores=rows[["score"]].to_numpy(), y=rows["y"], group=group)
+        return in_peer("error-parity", path, *arguments)
 
 
-def million():
-    # Scores differ in quality between the groups, so equalized odds needs its lottery.
-    return synthetic(
-        [10, 4, 3, 2, 1, 1],
-        np.linspace(1, -1, 6),
-        np.linspace(0.2, 1.5, 6).tolist(),
-        size=1_000_000,
-    )
-
-
-def rule(confidence=None):
-    return GroupThresholds(score="score", groups="group", tolerance=0.05, confidence=confidence)
-
-
-def fitting():
-    from fairlearn.postprocessing import ThresholdOptimizer
-
-    rows = million()
-    peer = error_parity(rows)
-    scores, y, group = rows[["score"]].to_numpy(), rows["y"].to_numpy(), rows["group"].to_numpy()
-    theirs = ThresholdOptimizer(
+def fairlearn(risk, y, codes):
+    scores = risk[:, None]
+    model = ThresholdOptimizer(
         estimator=Scores().fit(scores, y), constraints="equalized_odds", prefit=True
     )
-    slow = best(lambda: theirs.fit(scores, y, sensitive_features=group), 1)
-    ours = best(lambda: rule().fit(rows, y), 15)
-    work = "Thresholds for 1M rows in 6 groups"
-    yield Row(work, ours, "error-parity", peer, faster=8)
-    yield Row(work, ours, "Fairlearn", slow, faster=100)
-    yield Row(
-        "The same, with the 95% promise",
-        best(lambda: rule(0.95).fit(rows, y), 15),
-        "error-parity",
-        peer,
-        faster=8,
-    )
-    frontier = best(lambda: eh.frontier(rows, groups="group", label="y", score="score"))
-    yield Row("A 50-point frontier", frontier, "One fit", ours, within=5)
-    fitted = rule().fit(rows, y)
-    slow = best(lambda: theirs.predict(scores, sensitive_features=group))
-    yield Row("Deciding 1M rows", best(lambda: fitted.predict(rows)), "Fairlearn", slow, faster=5)
+    return model.fit(scores, y, sensitive_features=codes)
 
 
-def one_row():
-    rows = million()[:50_000]
-    X, y = rows.select("group", "score"), rows["y"]
-    fitted = rule().fit(X, y)
-    chance = fitted.predict_proba(X)[:, 1]
-    for kind, table in (("pandas", X.to_pandas()), ("NumPy", X.to_numpy())):
-        model = LogisticRegression().fit(table, y)
-        for drawn, at in (
-            ("", np.argmax(chance == 0)),
-            (", by lottery", np.argmax(chance % 1 > 0)),
-        ):
-            ours, theirs = (
-                best(partial(m.predict, table[at : at + 1]), 500) for m in (fitted, model)
-            )
-            yield Row(
-                f"Deciding one {kind} row{drawn}", ours, "Logistic regression", theirs, within=1
-            )
+def fairlearn_deciding(risk, y, codes):
+    fitted = fairlearn(risk[:10_000], y[:10_000], codes[:10_000])
+    return best(lambda: fitted.predict(risk[:, None], sensitive_features=codes))
 
 
-def applying():
-    rows, source, output = million(), WORK / "apply.csv", WORK / "applied.csv"
-    rule().fit(rows, rows["y"]).rule_.save(WORK / "rule.json")
-    pl.concat([rows] * 5).write_csv(source)
-    copy = f"import polars as pl; pl.scan_csv({str(source)!r}).sink_csv({str(output)!r})"
-    ours, megabytes = command(
-        EVENHAND, "apply", WORK / "rule.json", source, "-o", output, repeats=2
-    )
-    floor = command(sys.executable, "-c", copy, repeats=2)[0]
-    yield Row(
-        f"`evenhand apply`, 5M rows of CSV (peak {megabytes:.0f} MB)",
-        ours,
-        "Copying it with Polars",
-        floor,
-    )
+def logistic_row(pandas):
+    rows = pandas[["age", "risk"]]
+    model, row = LogisticRegression().fit(rows, pandas["ill"]), rows[:1]
+    return best(lambda: model.predict(row))
 
 
-TIMINGS = [fitting, one_row, applying]
+def fit(kind, **options):
+    return lambda table, y: kind(groups="language", **options).fit(table, y)
+
+
+OPTIMUM = fit(mitigate.GroupThresholds, score="risk", tolerance=0.05, confidence=None)
+ERROR_PARITY = Rival(
+    "error-parity",
+    lambda codes, risk, y: error_parity(pl.DataFrame({"group": codes, "score": risk, "y": y})),
+    faster=8,
+    elsewhere=True,
+)
+
+TIMINGS = [
+    Case(
+        "`GroupThresholds`: the optimum",
+        ROWS,
+        OPTIMUM,
+        ERROR_PARITY,
+        Rival("Fairlearn", fairlearn, 100),
+    ),
+    Case(
+        "`GroupThresholds`: the 95% promise",
+        ROWS,
+        fit(mitigate.GroupThresholds, score="risk", tolerance=0.05),
+        ERROR_PARITY,
+    ),
+    Case(
+        "`thresholds`, with its summary", ROWS, lambda table: eh.thresholds(table, **SCORED), SORT
+    ),
+    Case(
+        "`frontier` of 50 points",
+        ROWS,
+        lambda table: eh.frontier(table, **SCORED),
+        Rival("One optimum", OPTIMUM, within=5),
+    ),
+    Case(
+        "`Rule`: deciding",
+        ROWS,
+        lambda rule, table: rule.predict(table),
+        Rival("Fairlearn", fairlearn_deciding, 5, elsewhere=True),
+    ),
+    Case(
+        "`Rule`: one pandas row, by lottery",
+        (10_000,),
+        lambda rule, entrant: rule.predict(entrant),
+        Rival("Logistic regression", logistic_row, within=1, elsewhere=True),
+    ),
+    Case(
+        "`apply`",
+        ROWS,
+        lambda rule, csv, folder: eh.apply(rule, csv, folder / "out.csv"),
+        Rival(
+            "Copying it with Polars",
+            lambda csv, folder: pl.scan_csv(csv, infer_schema=False).sink_csv(folder / "out.csv"),
+        ),
+    ),
+    Case("`EqualizedOdds`", ROWS, fit(mitigate.EqualizedOdds, decision="sent"), SORT),
+    Case(
+        "`CalibratedEqualizedOdds`", ROWS, fit(mitigate.CalibratedEqualizedOdds, score="risk"), SORT
+    ),
+    Case("`RejectOption`", ROWS, fit(mitigate.RejectOption, score="risk"), SORT),
+    Case(
+        "`LipschitzClassifier`",
+        (1_000, 100_000),
+        lambda X, y: mitigate.LipschitzClassifier(groups="language").fit(X, y),
+        FIT,
+    ),
+]

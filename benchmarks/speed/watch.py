@@ -1,68 +1,87 @@
-"""The monitor beside an audit, and the what-if page beside scoring its table once."""
+"""The gate and the monitor beside an audit, and the what-if page beside scoring its table once."""
 
 import itertools
 import json
-from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, Request, build_opener
 
-from lightgbm import LGBMClassifier
-
 import evenhand as eh
-from benchmarks.datasets import acs_income
-from benchmarks.harness import WORK, Row, best, data_folder
-from benchmarks.speed.audit import people
+from benchmarks.case import Case, Rival, measure
+from benchmarks.speed.audit import PREDICTION
 
-COLUMNS = {"groups": "race", "label": "y", "decision": "pred"}
-
-
-def monitor():
-    WORK.mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=WORK) as folder:
-        watching = eh.Monitor(state=f"{folder}/state.db", **COLUMNS, criterion="equalized_odds")
-        seeds, fed = itertools.count(), 0
-        for rows, history in ((500, 0), (500, 1500), (200_000, 1500)):
-            while fed < history:
-                watching.update(people(50, next(seeds)))
-                fed += 1
-            batches = [people(rows, next(seeds)) for _ in range(20)]
-            floor = best(lambda first=batches[0]: eh.audit(first, **COLUMNS), 20)
-            ours = best(lambda left=batches: watching.update(left.pop()), 20)
-            yield Row(
-                f"Monitor update of {rows:,} rows, after {history:,} batches",
-                ours,
-                "An audit",
-                floor,
-                within=3,
-            )
+ROWS = (10_000, 1_000_000)
+AUDIT = Rival(
+    "An audit", lambda table: eh.audit(table, groups="language", label="ill", decision="sent")
+)
 
 
-def what_if():
-    X, y = acs_income(data_folder(), "test")
-    rows = X[:300_000].to_pandas().astype({"race": "category"})
-    model = LGBMClassifier(verbose=-1).fit(rows[:50_000], y[:50_000])
-    allowed = max(best(lambda: model.predict_proba(rows), 2) / 10, 0.1)
-    direct, step = build_opener(ProxyHandler({})), itertools.count()
-    with eh.explore(model, rows.assign(rich=y[:300_000]), label="rich", groups="race") as page:
-        address, token = page.url.split("?token=")
-
-        def ask(view, **state):
-            body = json.dumps({"slices": ["race"], **state}).encode()
-            with direct.open(Request(f"{address}view/{view}", body, {"x-token": token})) as reply:
-                assert "error" not in json.load(reply)
-
-        works = {
-            "a slider": lambda: ask("performance", thresholds=[[0.3 + next(step) / 1000] * 4]),
-            "an edit": lambda: ask("person", row=7, edits=[{"AGEP": 20 + next(step)}]),
-        }
-        for name, work in works.items():
-            work()
-            yield Row(
-                f"What-if on 300,000 rows: {name}",
-                best(work, 20),
-                "A tenth of scoring them, or 100 ms",
-                allowed,
-                within=1,
-            )
+def explore(model, decided):
+    return eh.explore(model, decided.drop("sent"), label="ill", groups="language")
 
 
-TIMINGS = [monitor, what_if]
+def opening(model, decided):
+    with explore(model, decided):
+        pass
+
+
+class Update(Case):
+    def measure(self, inputs):
+        monitor, names = eh.Monitor(inputs.policy, inputs.folder / "state.db"), itertools.count()
+        for _ in range(1000):
+            monitor.update(inputs.table[:50], batch_id=str(next(names)))
+        return measure(lambda: monitor.update(inputs.table, batch_id=str(next(names))))
+
+
+class Move(Case):
+    """`work` gives the view and the state that the page asks for at each step."""
+
+    def measure(self, inputs):
+        direct, steps = build_opener(ProxyHandler({})), itertools.count()
+        with explore(inputs.model, inputs.decided) as page:
+            address, token = page.url.split("?token=")
+
+            def ask():
+                view, state = self.work(next(steps))
+                body = json.dumps({"slices": ["language"], **state}).encode()
+                request = Request(f"{address}view/{view}", body, {"x-token": token})
+                with direct.open(request) as reply:
+                    assert "error" not in json.load(reply)
+
+            ask()
+            return measure(ask)
+
+
+PAGE = (3_000, 300_000)
+TIMINGS = [
+    Case(
+        "`check`, with its `Policy` from a file",
+        ROWS,
+        lambda table, policy: eh.check(table, eh.Policy.load(policy)),
+        AUDIT,
+    ),
+    Case("`assert_fair`", ROWS, lambda table, policy: eh.assert_fair(table, policy), AUDIT),
+    Update(
+        "`Monitor`: an update, after 1,000 batches",
+        (500, 200_000),
+        None,
+        Rival(AUDIT.title, AUDIT.work, within=3),
+    ),
+    Case(
+        "`Monitor`: replaying 60 days",
+        ROWS,
+        lambda table, policy: eh.Monitor(policy).update(table, time="day"),
+        AUDIT,
+    ),
+    Case("`explore`: opening", PAGE, opening, PREDICTION),
+    Move(
+        "`explore`: moving a slider",
+        PAGE,
+        lambda step: ("performance", {"thresholds": [[0.3 + step / 1000] * 5]}),
+        PREDICTION,
+    ),
+    Move(
+        "`explore`: editing a person",
+        PAGE,
+        lambda step: ("person", {"row": 7, "edits": [{"age": 20 + step}]}),
+        PREDICTION,
+    ),
+]
