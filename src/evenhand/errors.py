@@ -6,6 +6,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
+#: The note that an error from the user's own model carries.
+MODEL_FAILED = "That came from the model, when it was given the columns"
+
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause and the cure."""
@@ -48,10 +51,13 @@ def plural(count: float, one: str, many: str | None = None) -> str:
     return f"{count:,.0f} {one if count == 1 else many or one + 's'}"
 
 
-def require(module: str, extra: str) -> ModuleType:
-    """Import a library that comes with an extra, or say in one line how to install it."""
+def require(module: str, extra: str, package: str | None = None) -> ModuleType:
+    """Import a library that comes with an extra, or say in one line how to install it.
+
+    `package` is its own name for pip, where the whole extra would be far more than is needed.
+    """
     if find_spec(module) is None:
-        raise MissingExtraError(
-            f'This needs {module}. Install it with: pip install "evenhand[{extra}]"'
-        )
+        command = f"pip install {package}" if package else f'pip install ".[{extra}]"'
+        place = "Run" if package else "In Evenhand's folder, run"
+        raise MissingExtraError(f"This needs {module}, from the {extra} extra. {place}: {command}")
     return import_module(module)

@@ -87,13 +87,16 @@ def read_document(path: PathLike, kind: str, newest: int, *also: str) -> dict[st
         ) from error
     except (ValueError, RecursionError) as error:
         blank = isinstance(error, json.JSONDecodeError) and not error.doc.strip()
-        cause = "is empty" if blank else f"is not valid JSON ({error})"
-        raise InputError(f"{path} {cause}. Give a whole Evenhand {kind} file.") from error
+        cause = "is empty. Give" if blank else f"is not valid JSON ({error}).\nCorrect it, or give"
+        raise InputError(f"{path} {cause} the {kind} file that Evenhand wrote.") from error
     if not isinstance(document, dict) or document.get("kind") not in (kind, *also):
         raise InputError(f'{path} is not an Evenhand {kind} file: its "kind" is not "{kind}".')
-    if document.get("format") not in range(1, newest + 1):
+    version = document.get("format")
+    if not isinstance(version, int | float) or version < 1:
+        raise InputError(f'"format" in {path} must be a number without quotes, like {newest}.')
+    if version > newest:
         raise InputError(
-            f"{path} has format {document.get('format')}, and this version of Evenhand reads "
+            f"{path} has format {version}, and this version of Evenhand reads "
             f"{kind} files up to format {newest}. Upgrade Evenhand."
         )
     return document

@@ -27,7 +27,12 @@ def assert_counted_once(status, rows):
 @pytest.mark.parametrize("id", IDS.values(), ids=IDS)
 def test_a_rolling_export_counts_each_decision_and_each_late_label_once(id, tmp_path):
     rows, monitor = ROWS.select(id, "g", "y", "pred"), eh.Monitor(**ODDS)
-    for start, end, labelled in ((0, 600, 300), (200, 800, 500), (200, 900, 700), (400, 1200, 1200)):
+    for start, end, labelled in (
+        (0, 600, 300),
+        (200, 800, 500),
+        (200, 900, 700),
+        (400, 1200, 1200),
+    ):
         known = rows.with_columns(y=pl.when(pl.int_range(1200) < labelled).then("y"))
         known[start:end].write_csv(tmp_path / "export.csv")
         status = monitor.update(tmp_path / "export.csv")
@@ -35,6 +40,13 @@ def test_a_rolling_export_counts_each_decision_and_each_late_label_once(id, tmp_
     assert_counted_once(status, rows)
     assert_counted_once(monitor.update(rows[100:].reverse()), rows)
     assert monitor.update(rows[100:], batch_id="appeals").people == 2300
+
+
+def test_numbered_rows_count_once_in_any_order_beside_a_nearly_distinct_score():
+    rows, monitor = people(3000).with_columns(pl.col("score").round(5)), eh.Monitor(**ODDS)
+    for seed in range(8):
+        status = monitor.update(rows.sample(fraction=1, shuffle=True, seed=seed))
+    assert_counted_once(status, rows)
 
 
 def test_an_export_that_starts_in_the_middle_of_a_day_counts_once():
@@ -49,7 +61,9 @@ def test_row_numbers_and_people_who_return_are_not_taken_for_repeats():
     for seed in range(5):
         monitor.update(people(200, seed=seed).select(ROWS.columns))
     for month in ("May", "June"):
-        status = monitor.update(ROWS.with_columns(pl.col("id") + 900, month=pl.lit(month))[len(month) :])
+        status = monitor.update(
+            ROWS.with_columns(pl.col("id") + 900, month=pl.lit(month))[len(month) :]
+        )
     assert status.people == 1000 + 1197 + 1196
 
 

@@ -12,7 +12,7 @@ PERIODS = {"hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d", "week": "%G-W%V", "month
 ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
 
 _STAMP = (
-    r"(?i)^(?<date>.*?)(?:[T ,]+(?<hour>\d\d?):(?<minute>\d\d)(?::\d\d(?:[.,]\d+)?)?"
+    r"(?i)^(?<date>.*?)(?:[T ,]+(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
     r" *(?<half>[ap]m)? *(?:Z|UTC|GMT)?(?:(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?)?$"
 )
 _WEEKDAY = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]* ")
@@ -27,6 +27,14 @@ def periods(column: pl.Series, every: str = "day", order: str | None = None) -> 
     """
     if every not in PERIODS:
         raise unknown("--every cannot be", every, PERIODS)
+    times = moments(column, order)
+    if times.dtype.is_integer():
+        return times.cast(pl.String).str.pad_start(5)
+    return times.dt.to_string(PERIODS[every])
+
+
+def moments(column: pl.Series, order: str | None = None) -> pl.Series:
+    """Each row's time. Small whole numbers stay as they are."""
     if order is not None and order not in ORDERS:
         raise unknown("--date-order cannot be", order, ORDERS)
     if column.dtype.is_float():
@@ -43,9 +51,9 @@ def periods(column: pl.Series, every: str = "day", order: str | None = None) -> 
         column = _from_text(column, order) if numbers.has_nulls() else numbers
     if column.dtype.is_numeric():
         if column.is_between(0, 20_000).all() and (column == column.floor()).all():
-            return column.cast(pl.Int64).cast(pl.String).str.pad_start(5)
+            return column.cast(pl.Int64)
         column = _from_number(column.cast(pl.Float64))
-    return column.cast(pl.Datetime("ms")).dt.to_string(PERIODS[every])
+    return column.cast(pl.Datetime("ms"))
 
 
 def _from_number(numbers: pl.Series) -> pl.Series:
@@ -82,7 +90,11 @@ def _from_text(column: pl.Series, order: str | None) -> pl.Series:
         -1
     ).otherwise(1)
     day = pl.col("date").replace_strict(days, return_dtype=pl.Date).cast(pl.Datetime("ms"))
-    return parts.select(day + pl.duration(hours=hour, minutes=number("minute") - ahead)).to_series()
+    seconds = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+    since = pl.duration(
+        hours=hour, minutes=number("minute") - ahead, milliseconds=(seconds * 1000).cast(pl.Int64)
+    )
+    return parts.select(day + since).to_series()
 
 
 def _days(texts: list[str], column: str, order: str | None) -> dict[str, date]:

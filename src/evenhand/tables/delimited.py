@@ -20,6 +20,7 @@ from evenhand.tables.text import MOST_LINE_BYTES, not_text
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 2**18
+_SEARCHED_BYTES = 2**23
 
 
 def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
@@ -34,7 +35,8 @@ def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
     tail = "\n".join(tail.split("\n")[lines if tail is head else 1 :][-layout.SAMPLE_ROWS :])
     last = list(_reader([line + "\n" for line in tail.split("\n")], separator))
 
-    as_written = head.split("\n")[lines - 1].rstrip("\r").split(separator)
+    header_line = head.split("\n")[lines - 1].rstrip("\r")
+    as_written = header_line.split(separator)
     if [title.strip() for title in as_written] == [title.strip() for title in header]:
         header = as_written  # with its leading spaces, for a copy of the file to keep
 
@@ -62,7 +64,7 @@ def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
         raise_if_empty=False,
         glob=False,
     )
-    frame, notes = layout.drop_extras(frame, header, first, last)
+    frame, notes = layout.drop_extras(frame, header, first, last, _repeats(path, header_line))
     table = Table(
         name,
         nw.from_native(frame),
@@ -85,6 +87,20 @@ def _ends(path: Path) -> tuple[str, str]:
             return head, head
         file.seek(-_SAMPLE_BYTES // 4, io.SEEK_END)
         return head, file.read().decode("utf-8", "replace")
+
+
+def _repeats(path: Path, header: str) -> bool:
+    """Whether the header comes again, as where exports were joined end to end."""
+    with path.open("rb") as file:
+        line, text = header.encode(), file.read(_SEARCHED_BYTES + 1)
+    at = text.find(line, text.find(line) + 1, _SEARCHED_BYTES)
+    before, after = text[max(at - 3, 0) : at], text[at + len(line) : at + len(line) + 1]
+    return (
+        bool(line.strip())
+        and at > 0
+        and before.endswith((b"\n", b"\xef\xbb\xbf"))
+        and after in b"\r\n"
+    )
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv.Reader":  # type: ignore[name-defined]

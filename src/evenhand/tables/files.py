@@ -1,31 +1,35 @@
 """From a path, a pattern or standard input to tables."""
 
 import glob
+import json
 import os
 import re
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 import narwhals as nw
 import polars as pl
 
 from evenhand.errors import InputError, listing, nearest
-from evenhand.storage import PathLike
+from evenhand.storage import PathLike, located
 from evenhand.tables import delimited, records, text
-from evenhand.tables.table import Table
+from evenhand.tables.table import Table, reading
 
 STANDARD_INPUT = "-"
 _JSON = re.compile(rb'\s*\[\s*[]{[]|\s*(.*\n)?\s*\{\s*("[^"]*"\s*:|\})')
+_MARKUP = re.compile(rb"(?i)\s*<(!doctype|\?xml|html|meta|table)\b")
+_COUNTS = re.compile(r'\s*\{\s*"(kind"\s*:\s*"counts"|attributes"\s*:\s*\{)')
+_MOST_TEXT_BYTES = 2**26
 _TABLE_ENDINGS = {".parquet", ".pq", ".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".json", ".xlsx"}
 
 
 def expand(source: PathLike, scratch: Path) -> list[tuple[str, Path]]:
     """The files that a path or a pattern stands for, each with the name to call it by."""
     given = os.fspath(source)
-    path = Path(given).expanduser()
+    path = located(given)
     if given == STANDARD_INPUT or path.is_fifo():
         copy = Path(mkdtemp(dir=scratch)) / "input"
         with copy.open("wb") as out:
@@ -44,6 +48,25 @@ def expand(source: PathLike, scratch: Path) -> list[tuple[str, Path]]:
         beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(f"There is no file {given}.{nearest(path.name, beside[:5000])}")
     return [(file, Path(file)) for file in found]
+
+
+def read_text(source: PathLike) -> str:
+    """A small text file, in any of the encodings that a table may have."""
+    with TemporaryDirectory(prefix="evenhand-") as scratch, reading(str(source)):
+        if located(source).is_dir():
+            raise InputError(f"{source} is a folder. Name a file in it.")
+        (name, path), *others = expand(source, Path(scratch))
+        if others:
+            raise InputError(f"{source} matches several files. Name one of them.")
+        if path.stat().st_size > _MOST_TEXT_BYTES:
+            raise InputError(f"{name} is over {_MOST_TEXT_BYTES >> 20} MB. Is it the right file?")
+        try:
+            content = text.as_utf8(path, name, Path(scratch)).read_text("utf-8-sig")
+        except (InputError, UnicodeError):
+            content = "\0"
+    if "\0" in content:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return content
 
 
 def _folder(folder: Path) -> list[Path]:
@@ -74,13 +97,18 @@ def is_parquet(path: Path) -> bool:
 
 def is_counts(path: Path) -> bool:
     """Whether the file is one that `Counts.save` wrote."""
-    start = b"".join(_start(path, 400).split())
-    return start.lstrip(b"\xef\xbb\xbf").startswith(b'{"kind":"counts"')
+    start = _start(path, 400)
+    encoding = json.detect_encoding(start)
+    if not (first := _COUNTS.match(start.decode(encoding, "ignore"))):
+        return False
+    # A formatter that sorts keys moves "kind" to the middle.
+    text = first[0] if "kind" in first[0] else _start(path, 2**24).decode(encoding, "ignore")
+    return bool(re.search(r'"kind"\s*:\s*"counts"', text))
 
 
 def names_counts(source: PathLike) -> bool:
     """Whether a path, or the first match of a pattern, is a file of counts."""
-    path = Path(source).expanduser()
+    path = located(source)
     first = path if path.exists() else Path(min(glob.glob(str(path), recursive=True), default=path))  # noqa: PTH207
     return first.is_file() and os.access(first, os.R_OK) and is_counts(first)
 
@@ -117,7 +145,12 @@ def scan(
         return Table(name, nw.from_native(frame), tuple(frame.collect_schema()))
     own = Path(mkdtemp(dir=scratch))
     plain = text.as_utf8(path, name, own)
-    is_json = _JSON.match(_start(plain, 4096).removeprefix(b"\xef\xbb\xbf"))
-    if is_json:
+    start = _start(plain, 4096).removeprefix(b"\xef\xbb\xbf")
+    if _MARKUP.match(start):
+        raise InputError(
+            f"{name} is a web page or XML, whatever its name says.\n"
+            "Open it in a spreadsheet, and save the table as .xlsx or CSV."
+        )
+    if _JSON.match(start):
         return records.scan(plain, name, () if numbers is None else wanted, own)
     return delimited.scan(plain, name, wanted, own)

@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from evenhand.errors import InputError, listing, nearest, quote, require, unknown
+from evenhand.errors import InputError, listing, nearest, plural, quote, require, unknown
 from evenhand.measure.arrays import Ints
 from evenhand.progress import working
+from evenhand.storage import located
 from evenhand.tables import files
 from evenhand.tables.frames import to_series
 from evenhand.tables.sample import Sample
@@ -26,7 +27,21 @@ if TYPE_CHECKING:
 Pixels = NDArray[np.uint8]
 
 MOST_PIXELS = 80_000_000
-_ENDINGS = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm"}
+_ENDINGS = {
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".ppm",
+    ".pgm",
+}
+#: Photographs that cannot be decoded. To skip them would leave out the owners of some cameras.
+_UNREADABLE = {".heic", ".heif", ".avif", ".jxl", ".jp2"}
 # Pillow would hand some other formats, such as PostScript, to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM")
 _KINDS = "an array (n, height, width, 3), a folder, a Parquet file, or a list of files or bytes"
@@ -83,7 +98,7 @@ class Images:
         at = np.asarray(positions, dtype=np.intp)
         if self._ready:
             return _rgb(self.items[self.rows[at]])
-        require("PIL", "torch")
+        require("PIL", "torch", "pillow")
         from PIL import ImageOps
 
         batch = np.empty((len(at), *self.size, 3), dtype=np.uint8)
@@ -143,7 +158,7 @@ def read_images(
 def _open(source: Any, column: str | None) -> Images:
     columns, origin = pl.DataFrame(), Origin()
     if isinstance(source, str | os.PathLike):
-        items, columns, origin = _from_path(Path(source).expanduser(), column)
+        items, columns, origin = _from_path(located(source), column)
     elif Sample.is_frame(source):
         items, columns = _from_frame(Sample(source).polars(), column, "The frame")
     elif isinstance(source, pl.Series | list | tuple):
@@ -181,18 +196,26 @@ def _from_path(path: Path, column: str | None) -> tuple[Any, pl.DataFrame, Origi
 
 def _from_folder(folder: Path) -> tuple[list[Path], pl.DataFrame, Origin]:
     inside = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    found = sorted(
+    visible = sorted(file for file in inside if not any(part[0] == "." for part in file.parts))
+    found = [file for file in visible if file.suffix.lower() in _ENDINGS]
+    converted = {file.with_suffix("") for file in found}
+    if others := [
         file
-        for file in inside
-        if file.suffix.lower() in _ENDINGS and not any(part[0] == "." for part in file.parts)
-    )
+        for file in visible
+        if file.suffix.lower() in _UNREADABLE and file.with_suffix("") not in converted
+    ]:
+        raise InputError(
+            f"{folder} holds {plural(len(others), 'image')} in a format that cannot be read, such "
+            f"as {others[0]}. Convert them to JPEG or PNG."
+        )
     if not found:
         raise InputError(f"{folder} holds no images ({listing(sorted(_ENDINGS), 'or')}).")
     columns = {
         "file": [file.as_posix() for file in found],
         "folder": [file.parts[0] if len(file.parts) > 1 else None for file in found],
     }
-    return [folder / file for file in found], pl.DataFrame(columns), Origin(str(folder))
+    paths = [folder / file for file in found]
+    return paths, pl.DataFrame(columns), Origin(str(folder), also_read=tuple(map(str, paths)))
 
 
 def _from_frame(frame: pl.DataFrame, column: str | None, name: str) -> tuple[Any, pl.DataFrame]:
@@ -242,7 +265,7 @@ def _rgb(batch: NDArray[Any]) -> Pixels:
 
 
 def _decode(item: Any, row: int) -> "Image":
-    require("PIL", "torch")
+    require("PIL", "torch", "pillow")
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     if isinstance(item, np.ndarray):

@@ -20,40 +20,56 @@ TOTAL = re.compile(
 )
 
 
+_UNIT = re.compile(r"[-=:+\N{EN DASH}\N{EM DASH} ]+|\(\D+\)|\[\D+\]")
+
+
 def header_rank(row: Row, wanted: Sequence[str]) -> tuple[int, int]:
     """Higher for a likelier header: it names more of the wanted columns, and then is fuller."""
-    return sum(bool(matches(name, row)) for name in wanted), sum(bool(c.strip()) for c in row)
+    filled = sum(bool(cell.strip()) for cell in row)
+    over_row_names = filled > 1 and not row[0].strip()  # pandas and R leave that title blank
+    return sum(bool(matches(name, row)) for name in wanted), filled + over_row_names
 
 
 def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     """The position of the header among the first rows."""
     ranks = []
-    for row in rows:
+    for at, row in enumerate(rows):
         ranks.append(header_rank(row, wanted))
         if wanted and ranks[-1][0] == len(wanted):
-            break
+            return at
+    if wanted and max(ranks)[0] < 2:
+        # A column is missing. One match may be a person's value, as "Hired" is for "hired".
+        fullest = max(filled for _, filled in ranks)
+        return next(at for at, (_, filled) in enumerate(ranks) if filled >= 0.8 * fullest)
     return ranks.index(max(ranks))
 
 
 def drop_extras(
-    frame: pl.LazyFrame, header: Row, first: Sequence[Row], last: Sequence[Row]
+    frame: pl.LazyFrame,
+    header: Row,
+    first: Sequence[Row],
+    last: Sequence[Row],
+    repeats: bool = False,
 ) -> tuple[pl.LazyFrame, tuple[str, ...]]:
-    """Remove totals, footnotes and repeats of the header, with a note for each.
+    """Remove units, totals, footnotes and repeats of the header, with a note for each.
 
-    `first` and `last` are samples of the rows below the header, and may overlap. The frame's
-    columns are named "0", "1" and so on.
+    `first` and `last` are samples of the rows below the header, and may overlap. `repeats` says
+    that the header occurs between them. The frame's columns are named "0", "1" and so on.
     """
     extras = {}
     body = [row for row in last if any(cell.strip() for cell in row)]
     while body and (kind := _trailer(body[-1], [*first, *last], len(header))):
         extras[_cells(body.pop(), header)] = kind
+    under = [cell for cell in _cells(first[0], header) if cell] if first else []
+    if len(under) > 1 and all(map(_UNIT.fullmatch, under)):
+        extras[_cells(first[0], header)] = "row of units or dashes"
     titles = _cells(header, header)
-    if any(_cells(row, header) == titles for row in (*first, *last)):
+    if repeats or any(_cells(row, header) == titles for row in (*first, *last)):
         extras[titles] = "repeated header"
 
     notes = []
     for cells, kind in extras.items():
-        same = (_text(str(i)) == cell for i, cell in enumerate(cells))
+        same = (_text(str(i)).str.strip_prefix("\ufeff") == cell for i, cell in enumerate(cells))
         frame = frame.filter(~pl.all_horizontal(same))
         notes.append(f"The {kind} {quote(next(filter(None, cells)))} was not counted as a row.")
     return frame, tuple(notes)

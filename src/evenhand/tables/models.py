@@ -8,7 +8,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import NDArray
 
-from evenhand.errors import InputError, plural, quote
+from evenhand.errors import MODEL_FAILED, InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats
 from evenhand.tables.names import spell
 from evenhand.tables.outcomes import meaning, same_as
@@ -54,8 +54,13 @@ class Model:
         method = next(
             (getattr(self.model, m) for m in methods if hasattr(self.model, m)), self.model
         )
-        rows = sample.select(self.columns(sample))
-        output = _in_order(method(rows), rows)
+        columns = self.columns(sample)
+        rows = sample.select(columns)
+        try:
+            output = _in_order(method(rows), rows)
+        except Exception as error:
+            error.add_note(f"{MODEL_FAILED} {listing(map(quote, columns))}.")
+            raise
         answer = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
         if answer.ndim not in (1, 2) or len(answer) != len(sample):
             raise InputError(

@@ -38,6 +38,8 @@ def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
     for key in keys:
         spellings.setdefault(fold(key), []).append(key)
     sample = list(islice(_records(source, name), _SAMPLE_RECORDS))
+    if len(sample) == 1 and all(isinstance(value, dict | list) for value in sample[0].values()):
+        raise _not_rows(name)
     columns = []
     for alike in spellings.values():
         # Keys that differ in case are one column, unless some record has both.
@@ -55,6 +57,13 @@ def scan(path: Path, name: str, wanted: Sequence[str], scratch: Path) -> Table:
         return None
 
     return Table(name, nw.from_native(frame), tuple(alike[0] for alike in columns), explain=explain)
+
+
+def _not_rows(name: str) -> InputError:
+    return InputError(
+        f'{name} must hold one JSON object for each row, like {{"a": 1}}.\n'
+        'With pandas, write it with orient="records".'
+    )
 
 
 def _keys(records: Iterator[dict[str, object]]) -> list[str]:
@@ -75,5 +84,5 @@ def _records(path: Path, name: str) -> Iterator[dict[str, object]]:
                     "Write one object on each line, or one array of objects."
                 ) from error
             if not all(isinstance(record, dict) for record in records):
-                raise InputError(f'{name} must hold one JSON object for each row, like {{"a": 1}}.')
+                raise _not_rows(name)
             yield from records

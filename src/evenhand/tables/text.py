@@ -40,8 +40,9 @@ def as_utf8(path: Path, name: str, scratch: Path) -> Path:
 
 def not_text(name: str) -> InputError:
     return InputError(
-        f"{name} is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet or Excel file.\n"
-        "Save the table as CSV (UTF-8)."
+        f"{name} is not text, all in one of UTF-8, UTF-16 and Windows-1252, nor a Parquet or "
+        "Excel file.\n"
+        "Save the table as CSV (UTF-8), or unpack it if it is an archive."
     )
 
 

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evenhand.errors import InputError, listing, nearest, plural, quote
 from evenhand.progress import working
-from evenhand.storage import PathLike, replacing
+from evenhand.storage import PathLike, located, replacing
 from evenhand.tables import files, text
 from evenhand.tables.sources import Origin
 
@@ -101,7 +101,7 @@ class Vectors(Mapping[str, Matrix]):
 
     def save(self, path: PathLike) -> None:
         """Write an npz file that `read_vectors` reads."""
-        with replacing(path, self.origin.paths) as scratch, scratch.open("wb") as file:
+        with replacing(path, self.origin.inputs) as scratch, scratch.open("wb") as file:
             np.savez(file, format=1, words=np.array(self.words), vectors=self.matrix)
 
 
@@ -140,7 +140,7 @@ def read_vectors(source: Any, limit: int | None = None) -> Vectors:
 
 
 def _read_file(source: PathLike, limit: int | None) -> Vectors:
-    if Path(source).expanduser().is_dir():
+    if located(source).is_dir():
         raise InputError(f"{source} is a folder. Name the file of vectors in it.")
     with TemporaryDirectory() as scratch, working("Reading vectors"):
         try:

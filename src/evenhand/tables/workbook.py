@@ -53,7 +53,7 @@ def read(
     except fastexcel.FastExcelError as error:
         raise InputError(
             f"{name} cannot be opened as a workbook: it is damaged, has a password, or is another "
-            "kind of archive.\nSave the table as .xlsx or CSV."
+            "kind of archive.\nSave the table as .xlsx or CSV, or unpack it."
         ) from error
     frame, notes = layout.drop_extras(body.lazy(), header, first, last)
     columns = (

@@ -14,6 +14,16 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _FORMULA = r"^([=@\t\r]|[+-].*[^0-9.,eE%+\- ])"
 
 
+def check_ending(named: Path) -> str:
+    """The ending of a table's name, if that is of a format that can be written."""
+    ending, known = named.suffix.lower(), [*_SEPARATORS, ".parquet"]
+    if ending not in known:
+        raise InputError(
+            f"Cannot tell which format {named} should be. End its name in {listing(known, 'or')}."
+        )
+    return ending
+
+
 def write(
     batches: Iterator[pl.DataFrame],
     header: Sequence[str],
@@ -26,13 +36,10 @@ def write(
     `separator` is the source's, if that was a text table: its cells are then copied untouched.
     From any other source, text that a spreadsheet would run gets an apostrophe before it.
     """
-    ending = named.suffix.lower()
+    ending = check_ending(named)
     if ending == ".parquet":
         _parquet(batches, header, scratch)
         return
-    if ending not in _SEPARATORS:
-        endings = listing([*_SEPARATORS, ".parquet"], "or")
-        raise InputError(f"Cannot tell which format {named} should be. End its name in {endings}.")
     titles = pl.DataFrame([list(header)], orient="row")
     between = separator if separator and ending != ".tsv" else _SEPARATORS[ending]
     with scratch.open("wb") as file:
@@ -68,6 +75,9 @@ def _parquet(batches: Iterator[pl.DataFrame], header: Sequence[str], scratch: Pa
         except InputError as error:  # Polars would wrap it in an error of its own
             failures.append(error)
 
-    register_io_source(source, schema=first.schema).sink_parquet(scratch)
+    try:
+        register_io_source(source, schema=first.schema).sink_parquet(scratch)
+    except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
+        raise OSError(str(error)) from error
     if failures:
         raise failures[0]

@@ -30,6 +30,8 @@ class Identity:
     columns: list[str]
     #: Whether the only ids start at 0 or 1, as row numbers do in every new file.
     numbered: bool = False
+    #: Whether the other columns nearly tell rows apart, so that few could match by chance.
+    varied: bool = False
 
     @classmethod
     def of(cls, rows: pl.DataFrame, plan: Plan, id: str | None) -> Self | None:
@@ -39,8 +41,12 @@ class Identity:
             return cls([id])
         columns = [c for c in rows if c.name != plan.label and not c.dtype.is_nested()]
         ids = [column for column in columns if column.name not in plan.columns and _is_id(column)]
+        if not ids:
+            return None
         numbered = all(column.cast(pl.Int64, strict=False).min() in (0, 1) for column in ids)
-        return cls(sorted((c.name for c in columns), key=fold), numbered) if ids else None
+        names = sorted((column.name for column in columns), key=fold)
+        rest = rows.head(_SAMPLE_ROWS).select(names).drop(column.name for column in ids)
+        return cls(names, numbered, numbered and rest.n_unique() >= 0.9 * len(rest))
 
     def counted(self, batch: Batch, saved: Iterable[bytes]) -> tuple[Batch | None, bytes]:
         """The part of a batch that `saved` marks cover, as it was then; and marks for the rest."""
@@ -58,7 +64,10 @@ class Identity:
         seen, had_label = np.zeros((2, len(distinct)), dtype=bool)
         for marks in (np.frombuffer(blob, "<i8") for blob in saved if len(rows)):
             at = np.searchsorted(distinct, marks >> 2).clip(max=len(distinct) - 1)
-            same = (distinct[at] == marks >> 2) & ~(self.numbered & (marks & _NUMBERED > 0))
+            same = distinct[at] == marks >> 2
+            most = same.sum() >= max(min(len(marks), len(rows)), _FEWEST_ROWS) / 2
+            if self.numbered and marks[0] & _NUMBERED and not (self.varied and most):
+                continue
             seen[at[same]] = True
             had_label[at[same & (marks & _LABELLED > 0)]] = True
         seen, had_label = seen[index], had_label[index]

@@ -1,23 +1,22 @@
 """A fairness policy: which columns, which criteria, which limits, and why."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 from evenhand import storage
 from evenhand.audits.tree import Choice
 from evenhand.errors import InputError, quote, unknown
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, require_number
-from evenhand.tables.table import reading
-from evenhand.tables.text import as_utf8
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
+from evenhand.measure.options import require_number, require_threshold
+from evenhand.tables.files import read_text
+from evenhand.tables.names import letters
 
 FORMAT = 1
-_MOST_BYTES = 2**20
 
 
 class _Kind(NamedTuple):
@@ -101,17 +100,17 @@ class Policy:
     @classmethod
     def load(cls, path: storage.PathLike) -> Self:
         """Read a TOML file. A key that is not known is an error, and never a skipped rule."""
-        file, name = storage.located(path), str(path)
-        with reading(name), TemporaryDirectory(prefix="evenhand-") as scratch:
-            if file.stat().st_size > _MOST_BYTES:
-                raise InputError(f"{name} is over 1 MB, which is too large to be a policy.")
-            text = as_utf8(file, name, Path(scratch)).read_text("utf-8-sig")
+        name = str(path)
+        text = read_text(path)
         try:
             content = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
+            at = re.search(r"at line (\d+)", str(error))
+            line = text.rstrip().split("\n")[int(at[1]) - 1 if at else -1 :][:1]
             raise InputError(
-                f"{name} is not valid TOML: {error}.\nPut text in straight quotes, as in "
-                'label = "repaid", and write numbers like 0.05.'
+                f"{name} is not valid TOML: {error}.\n    {''.join(line)[:100]}\n"
+                'Write text in straight quotes, as in label = "repaid"; numbers like 0.05, and not '
+                "5%; true or false in lower case; and plain spaces."
             ) from error
         return cls.from_dict(content, name, files=(name,))
 
@@ -124,13 +123,17 @@ class Policy:
         if top.get("format", FORMAT) != FORMAT:
             raise InputError(
                 f"{name} has format {top['format']}, and this version of Evenhand reads format "
-                f"{FORMAT}. Upgrade Evenhand."
+                f"{FORMAT}. {'Upgrade Evenhand' if top['format'] > FORMAT else 'Write format = 1'}."
             )
         sections = {
             key: _checked(top.get(key, {}), kinds, f"[{key}] in {name}")
             for key, kinds in _SECTIONS.items()
         }
-        rules = {**top.get("require", {}), **({top["criterion"]: {}} if "criterion" in top else {})}
+        rules = dict(top.get("require", {}))
+        if "criterion" in top:
+            rules.setdefault(top["criterion"], {})
+        if len(set(map(letters, map(str, rules)))) < len(rules):
+            raise InputError(f"{name} requires one criterion twice. Keep one.")
         if not rules:
             raise InputError(
                 f"{name} requires nothing. Name a criterion, as in [require.equalized_odds]."
@@ -149,10 +152,12 @@ class Policy:
                 own.get("min_ratio"),
                 top.get("confidence", DEFAULT_CONFIDENCE),
             )
-        for section, key in (("baseline", "tolerance"), ("monitor", "drift_tolerance")):
-            require_number(
-                f"{key} in [{section}]", sections[section].get(key, 0), 0, 1e300, "of 0 or more"
-            )
+        growth, drift = (
+            sections["baseline"].get("tolerance", 0),
+            sections["monitor"].get("drift_tolerance", 0),
+        )
+        require_number("tolerance in [baseline]", growth, 0, 1e300, "of 0 or more")
+        require_number("drift_tolerance in [monitor]", drift, 0, 1, "from 0 to 1, like 0.05")
         return cls(
             {key: top[key] for key in _COLUMNS if key in top},
             require,
@@ -161,7 +166,7 @@ class Policy:
             top.get("punitive", False),
             top.get("intersection", True),
             sections["rationale"],
-            sections["baseline"].get("tolerance", 0.0),
+            float(growth),
             sections["monitor"],
             files,
         )
@@ -180,13 +185,23 @@ class Policy:
         }
 
 
+def _key(typed: str) -> str:
+    key = re.sub(r"[ -]", "_", typed.strip().lower())
+    return "groups" if key == "group" else key
+
+
+def key_for(flag: str) -> str | None:
+    """The key at the top of a policy that stands for a command's option, if there is one."""
+    key = _key(flag.removeprefix("--"))
+    return key if key in _TOP and key not in _SECTIONS else None
+
+
 def _checked(
     section: Mapping[str, Any], kinds: Mapping[str, _Kind], where: str, loose: tuple[str, ...] = ()
 ) -> dict[str, Any]:
     checked: dict[str, Any] = {}
     for typed, value in section.items():
-        key = typed.strip().lower().replace("-", "_")
-        key = "groups" if key == "group" else key
+        key = _key(typed)
         if key not in kinds:
             error = unknown(f"{where} has the unknown key", typed, kinds)
             if key in _TOP:
@@ -200,6 +215,8 @@ def _checked(
             mistyped = not all(isinstance(item, str) for item in value)
         if mistyped and key not in loose:
             raise InputError(f"{key} in {where} must be {words}; it is {quote(value)}.")
+        if isinstance(value, str) and not value.strip() and key not in _SECTIONS["rationale"]:
+            raise InputError(f"{key} in {where} is blank. Fill it in, or leave it out.")
         if key in checked:
             raise InputError(f"{where} gives {key} twice. Keep one.")
         checked[key] = value
@@ -214,6 +231,7 @@ def write_policy(choice: Choice, path: storage.PathLike, columns: Mapping[str, A
         )
     if storage.located(path).exists():
         raise InputError(f"{path} exists already, and may hold your edits. Choose another name.")
+    require_threshold(columns.get("threshold"))
     examples: dict[str, Any] = {"groups": ["race"], "label": "outcome", "decision": "decision"}
     if choice.options["concern"] != "errors":
         del examples["label"]
