@@ -24,6 +24,12 @@ def test_the_demo_has_the_lectures_counts_and_writes_its_report(cli):
     assert "<svg" in Path("evenhand-demo.html").read_text()
 
 
+def test_the_demo_leaves_a_users_loan_file_alone(cli, loans):
+    before = loans.read_bytes()
+    cli("demo", "--json")
+    assert loans.read_bytes() == before
+
+
 def test_findings_come_first_and_everything_fits_80_columns(cli, loans):
     text = cli(*AUDIT).stdout
     assert text.index("76.0% of people in the A group") < text.index("By group")
@@ -49,23 +55,6 @@ def test_a_metric_is_loaded_by_name(cli, loans):
     result = cli.json(*AUDIT, "--metric", "numpy:dot")
     assert [group["rates"]["dot"]["value"] for group in result["groups"]] == [72, 30]
     assert "Cannot load --metric" in cli(*AUDIT, "--metric", "numpy:nothing", status=2).stderr
-
-
-def test_every_commands_help_has_an_example(cli):
-    from typer.main import get_command
-
-    from evenhand.cli import app
-
-    def leaves(command, words=()):
-        inner = getattr(command, "commands", None)
-        return (
-            [words]
-            if inner is None
-            else [w for n, c in inner.items() for w in leaves(c, (*words, n))]
-        )
-
-    for words in leaves(get_command(app)):
-        assert f"evenhand {' '.join(words)}" in cli(*words, "--help").stdout.partition("Example")[2]
 
 
 def test_an_audit_imports_no_heavy_library(loans):

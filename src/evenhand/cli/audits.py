@@ -1,6 +1,6 @@
 """The commands that ask whether a model is unfair."""
 
-import signal
+import os
 import sys
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import evenhand
+from evenhand import storage
 from evenhand.cli import options as o
 from evenhand.cli.program import command, emit, library_options, load_object, wrote
 from evenhand.errors import InputError
@@ -19,10 +20,18 @@ if TYPE_CHECKING:
 
 @command("evenhand demo --html loans.html")
 def demo(as_json: o.Json = False, html: o.Html = Path("evenhand-demo.html")) -> None:
-    """Audit a small synthetic loan file, and write evenhand-demo.html."""
+    """Audit a small synthetic loan file, and write evenhand-demo.html.
+
+    Unless there is a loans.csv here, it also writes a larger synthetic one, for the examples.
+    """
     with as_file(files("evenhand") / "data" / "synthetic-loans.csv") as path:
         result = evenhand.audit(path, groups="group", label="repaid", score="score", threshold=0.5)
         emit(result, as_json, html)
+    if not os.path.lexists(sample := Path("loans.csv")) and os.access(".", os.W_OK):
+        from evenhand.tables import example
+
+        storage.write(sample, example.loans().write_csv())
+        wrote(sample, "synthetic loans, for the manual's examples,")
 
 
 @command("evenhand audit loans.csv --group race --group sex --label repaid --decision approved")
@@ -68,7 +77,7 @@ def audit(
     emit(evenhand.audit(**options, curves=html is not None), as_json, html)
 
 
-@command("evenhand count monday.csv --group race --decision approved -o monday.json")
+@command("evenhand count loans.csv --group race --decision approved -o counts.json")
 def count(
     data: o.Files,
     output: o.Output,
@@ -166,7 +175,7 @@ def choose(
             "in-need.",
         ),
     ] = None,
-    policy: Annotated[
+    output: Annotated[
         Path | None,
         o.option("--policy", "PATH", "Write a policy for check and monitor, on the columns below."),
     ] = None,
@@ -180,7 +189,6 @@ def choose(
 ) -> None:
     """Pick a fairness criterion. It asks any question that the options leave open."""
     options = library_options(locals())
-    options.pop("policy", None)
     columns: dict[str, object] = {
         name: options.pop(name)
         for name in ("groups", "label", "decision", "score", "threshold")
@@ -189,19 +197,17 @@ def choose(
     if options.pop("punitive") and options.setdefault("effect", "punitive") != "punitive":
         raise InputError("--punitive and --effect disagree. Give one of them.")
     choice = evenhand.choose(**options, ask=_ask)
-    if policy is not None:
+    if output is not None:
         from evenhand.watch.policy import write_policy
 
-        write_policy(choice, policy, columns)
+        write_policy(choice, output, columns)
     emit(choice, as_json, html)
-    if policy is not None:
-        wrote(policy, "the policy")
+    if output is not None:
+        wrote(output, "the policy")
 
 
 def _ask(question: "Question") -> str | None:
     """Put a question on standard error. None if there is nobody to answer."""
-    if hasattr(signal, "siginterrupt") and sys.stdin.isatty():
-        signal.siginterrupt(signal.SIGINT, True)  # Polars' handler would keep us waiting on Ctrl-C
     keys = list(question.answers)
     typer.echo(question.text, err=True)
     for number, answer in enumerate(question.answers.values(), 1):

@@ -8,7 +8,9 @@ from evenhand.cli.program import command, emit, library_options, load_object
 from evenhand.errors import InputError
 
 
-@command("evenhand compare loans.csv --group race --label repaid --tolerance 0.05")
+@command(
+    "evenhand compare loans.csv --group race --label repaid --ignore approved --tolerance 0.05"
+)
 def compare(
     data: o.Files,
     groups: Annotated[

@@ -29,7 +29,7 @@ def diagnose(
         o.option(
             "--population",
             "FILE|GROUP=SIZE",
-            "Whom the model will serve: a table of group sizes, or repeat it as f=51, m=49.",
+            "Whom the model will serve: a table of group sizes, or sizes like f=51,m=49.",
         ),
     ] = None,
     population_size: Annotated[
@@ -130,5 +130,6 @@ def slices(
 
 def _population(given: list[str]) -> Any:
     """Files as they are, and GROUP=SIZE as a mapping."""
-    sizes = [re.fullmatch(r"(.+)=\s*(-?[\d.]+)%?", item) for item in given]
+    items = (one for item in given for one in re.split(r"(?<=[\d%])[,;]\s*(?=[^,;=]+=)", item))
+    sizes = [re.fullmatch(r"(.+)=\s*(-?\d[\d.,]*|\.\d+)%?", item) for item in items]
     return {size[1]: size[2] for size in sizes if size} if all(sizes) else given

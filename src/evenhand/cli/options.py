@@ -29,7 +29,9 @@ def read_graph(given: list[str] | None) -> dict[str, list[str]] | None:
         child, _, parents = item.partition("=")
         if not (child and parents):
             raise InputError(f"--graph must look like income=sex,age; it is {quote(item)}.")
-        graph.setdefault(child.strip(), []).extend(name.strip() for name in parents.split(","))
+        graph.setdefault(child.strip(), []).extend(
+            name.strip() for name in parents.strip(", ").split(",")
+        )
     return graph or None
 
 

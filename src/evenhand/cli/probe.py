@@ -7,7 +7,7 @@ import typer
 
 from evenhand.cli import options as o
 from evenhand.cli.program import app, command, emit, library_options, load_object
-from evenhand.errors import InputError, unknown
+from evenhand.errors import InputError, require, unknown
 
 probe = typer.Typer(
     help="Probe a pretrained model for stereotypes, denigration and uneven service.",
@@ -179,6 +179,8 @@ def images(
     """Find an image classifier's accuracy by group, and labels that go with who is in the photo."""
     options = _options(locals())
     options.setdefault("groups", [])
+    if isinstance(options["model"], str):
+        require("transformers", "hub")  # which brings all else that is needed
     from evenhand import probes
 
     emit(probes.audit_images(**options), as_json, html)

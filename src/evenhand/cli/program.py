@@ -1,23 +1,24 @@
-"""The program itself, and what every command does with an error or a result."""
+"""The program itself, and what every command does with a result."""
 
 import functools
 import json
+import re
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ParamSpec
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from evenhand.cli.guard import OUTPUTS, Guarded
 from evenhand.errors import InputError, quote
 from evenhand.version import VERSION
 
 if TYPE_CHECKING:
     from evenhand.report.result import Result
 
-P = ParamSpec("P")
-BAD_INPUT = 2
+Function = TypeVar("Function", bound=Callable[..., None])
 
 app = typer.Typer(
     help="Find, explain and fix bias in machine-learning systems. Start with: evenhand demo",
@@ -44,25 +45,22 @@ def _options(
     pass
 
 
-def command(
-    example: str, parent: typer.Typer = app
-) -> Callable[[Callable[P, None]], Callable[P, None]]:
-    """Add a command with an example in its help. Bad input ends it with a message and status 2."""
+class _Command(Guarded):
+    """Its help has whole sentences, and no Python types."""
 
-    def register(function: Callable[P, None]) -> Callable[P, None]:
-        @functools.wraps(function)
-        def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
-            try:
-                function(*args, **kwargs)
-            except InputError as error:
-                from evenhand.report.figures import printable
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.short_help = (self.help or "").partition("\n")[0]
+        for argument in (p for p in self.params if p.param_type_name == "argument"):
+            vars(argument).update(
+                display_type_rich=lambda ctx: "",
+                get_usage_pieces=lambda ctx, shown=argument.metavar: [shown],
+            )
 
-                print(printable(str(error)), file=sys.stderr)
-                raise typer.Exit(BAD_INPUT) from None
 
-        return parent.command(epilog=f"\b\nExample:\n  {example}")(guarded)
-
-    return register
+def command(example: str, parent: typer.Typer = app) -> Callable[[Function], Function]:
+    """Add a guarded command, with an example in its help."""
+    return parent.command(cls=_Command, epilog=f"\b\nExample:\n  {example}")
 
 
 def emit(result: "Result", as_json: bool, html: Path | None) -> None:
@@ -77,6 +75,7 @@ def emit(result: "Result", as_json: bool, html: Path | None) -> None:
         from evenhand.report import terminal
 
         terminal.show(result.report(full=False))
+    sys.stdout.flush()
     if html is not None:
         wrote(html, "the report")
 
@@ -84,13 +83,12 @@ def emit(result: "Result", as_json: bool, html: Path | None) -> None:
 def wrote(path: Path, what: str) -> None:
     from evenhand.report.figures import printable
 
-    sys.stdout.flush()
     print(printable(f"\nWrote {what} to {path}"), file=sys.stderr)
 
 
 def library_options(arguments: dict[str, Any]) -> dict[str, Any]:
     """A command's arguments as the library takes them, without those about output."""
-    own = {"as_json", "html", "output"}
+    own = {"as_json", *OUTPUTS}
     return {
         name: value for name, value in arguments.items() if name not in own and value is not None
     }
@@ -99,8 +97,11 @@ def library_options(arguments: dict[str, Any]) -> dict[str, Any]:
 def load_object(reference: str, option: str) -> Any:
     """Import `package.module:name`, looking in the current folder too."""
     module, _, name = reference.partition(":")
-    if not (module and name):
-        raise InputError(f"{option} must look like package.module:name, not {quote(reference)}.")
+    if not (name and re.fullmatch(r"[\w.-]+(?<!\.py)", module)):
+        raise InputError(
+            f"{option} must look like package.module:name, not {quote(reference)}.\n"
+            "Define or load it in a Python file: credit:model is `model` in credit.py."
+        )
     sys.path.append(str(Path.cwd()))
     try:
         return functools.reduce(getattr, name.split("."), import_module(module))

@@ -142,7 +142,10 @@ def rerank(
     """Put each list in a fairer order, and report the relevance given up."""
     options = library_options(locals())
     from evenhand.mitigate.ranking import lists
+    from evenhand.tables import writing
 
+    if output is not None:
+        writing.check_ending(output)
     result = lists.rerank(**options)
     if output is not None:
         result.save(output)

@@ -41,7 +41,7 @@ def _options(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 @command(
-    "evenhand thresholds scored.csv --group race --label repaid --score score --id applicant -o "
+    "evenhand thresholds loans.csv --group race --label repaid --score score --id applicant -o "
     "rule.json"
 )
 def thresholds(
@@ -94,7 +94,7 @@ def thresholds(
 
 
 @command(
-    "evenhand frontier scored.csv --group race --label repaid --score score --html frontier.html"
+    "evenhand frontier loans.csv --group race --label repaid --score score --html frontier.html"
 )
 def frontier(
     data: o.Files,
@@ -125,9 +125,11 @@ def frontier(
     emit(evenhand.frontier(**_options(locals())), as_json, html)
 
 
-@command("evenhand apply rule.json applicants.csv -o decided.csv")
+@command("evenhand apply rule.json loans.csv -o decided.csv")
 def apply(
-    rule: Annotated[Path, typer.Argument(help="A rule that `evenhand thresholds` wrote.")],
+    rule: Annotated[
+        Path, typer.Argument(metavar="RULE", help="A rule that `evenhand thresholds` wrote.")
+    ],
     data: Annotated[str, typer.Argument(metavar="FILE", help="The people to decide on.")],
     output: o.Output,
     column: Annotated[

@@ -1,5 +1,8 @@
 """The commands that keep checking."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +11,26 @@ import typer
 import evenhand
 from evenhand.cli import options as o
 from evenhand.cli.program import command, emit
+from evenhand.errors import InputError
 
 Policy = Annotated[Path, typer.Option("--policy", metavar="PATH", help="The policy's TOML file.")]
 
 
-@command("evenhand check holdout.csv --policy fairness.toml --junit fairness.xml")
+@contextmanager
+def _set_in(policy: Path) -> Iterator[None]:
+    """Where an error names an option that is a policy's key here, say so."""
+    from evenhand.watch.policy import key_for
+
+    try:
+        yield
+    except InputError as error:
+        for flag in re.findall(r"--[a-z-]+", str(error)):
+            if key := key_for(flag):
+                raise InputError(f"{error}\nHere {flag} is the key {key} in {policy}.") from error
+        raise
+
+
+@command("evenhand check loans.csv --policy fairness.toml --junit fairness.xml")
 def check(
     data: o.Files,
     policy: Policy,
@@ -28,14 +46,15 @@ def check(
     html: o.Html = None,
 ) -> None:
     """Gate a build on a policy. Exits with 0 for pass, 1 for fail and 3 for inconclusive."""
-    result = evenhand.check(data, policy, baseline=baseline)
+    with _set_in(policy):
+        result = evenhand.check(data, policy, baseline=baseline)
     result.to_junit(junit)
     result.to_markdown(markdown)
     emit(result, as_json, html)
     raise typer.Exit(result.exit_status)
 
 
-@command("evenhand monitor log.csv --policy fairness.toml --state monitor.db --time date")
+@command("evenhand monitor loans.csv --policy fairness.toml --state monitor.db --time date")
 def monitor(
     policy: Policy,
     data: Annotated[
@@ -57,6 +76,10 @@ def monitor(
         str | None,
         o.option("--date-order", "ORDER", "day-first or month-first, if dates could be either."),
     ] = None,
+    id: Annotated[
+        str | None,
+        o.option("--id", "COL", "The column that tells decisions apart, to count each once."),
+    ] = None,
     batch_id: Annotated[
         str | None,
         o.option("--batch-id", "NAME", "Tells this batch from another with the same rows."),
@@ -75,21 +98,21 @@ def monitor(
     html: o.Html = None,
 ) -> None:
     """Watch decisions as they come. Exits with 1 while an alarm stands."""
-    if not data and (state is None or not state.exists()):
-        raise evenhand.InputError(
-            "Give a FILE of decisions, or the --state of a monitor that has some."
-        )
-    watching = evenhand.Monitor(policy, state)
-    status = watching.acknowledge() if acknowledge else watching.status()
-    for file in data or ():
-        status = watching.update(
-            file,
-            time=time,
-            every=every,
-            date_order=date_order,
-            batch_id=batch_id,
-            labels_only=labels_only,
-        )
+    if not data and (state is None or not state.is_file() or not state.stat().st_size):
+        raise InputError("Give a FILE of decisions, or the --state of a monitor that has some.")
+    with _set_in(policy):
+        watching = evenhand.Monitor(policy, state)
+        status = watching.acknowledge() if acknowledge else watching.status()
+        for file in data or ():
+            status = watching.update(
+                file,
+                time=time,
+                every=every,
+                date_order=date_order,
+                id=id,
+                batch_id=batch_id,
+                labels_only=labels_only,
+            )
     status.to_prometheus(prometheus)
     emit(status, as_json, html)
     raise typer.Exit(int(status.alarm))
