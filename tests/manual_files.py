@@ -5,16 +5,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from PIL import Image
-from samples import people
+
+from evenhand.tables import example
 
 
 def write_loans(random):
-    rows = people(20_000, ["white", "Black", "Asian"])
-    names = {"id": "applicant", "g": "race", "y": "repaid", "pred": "approved"}
-    rows.rename(names).with_columns(
-        income=(pl.col("w") * 35_000).round(),
-        date=pl.date(2026, 1, 1) + pl.duration(days=np.arange(len(rows)) // 1000),
-    ).write_csv("loans.csv")
+    example.loans().write_csv("loans.csv")
 
 
 def write_model(random):
