@@ -8,12 +8,12 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
+from scipy.stats import rankdata
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -24,6 +24,7 @@ from evenhand.errors import InputError, unknown
 from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.gaps import Interval
 from evenhand.measure.sampling import even_sample
+from evenhand.tables.features import coarse
 
 Probe = Literal["linear", "trees", "network", "table"]
 
@@ -105,20 +106,22 @@ def recoverability(
     chances = np.empty((len(truth), len(known)))
     for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(inputs, truth):
         model = _model(probe, kinds, seed)
+        shown = coarse(inputs[train], weights[train]) if probe == "trees" else inputs[train]
         with warnings.catch_warnings():
             # A probe that stops early is a little weaker, which its score already shows.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(inputs[train], truth[train], **{_weight_name(model): weights[train]})
+            model.fit(shown, truth[train], **{_weight_name(model): weights[train]})
         chances[test] = model.predict_proba(inputs[test])
 
     recognised = np.bincount(truth, chances.argmax(axis=1) == truth).astype(float)
     low, high = _interval(recognised, sizes, confidence)
+    ranks = np.bincount(truth, rankdata(chances, axis=0)[np.arange(len(truth)), truth])
     return Recoverability(
         value=float(np.mean(recognised / sizes)),
         low=low,
         high=high,
         chance=1 / len(known),
-        auc=float(np.mean([roc_auc_score(truth == k, chances[:, k]) for k in range(len(known))])),
+        auc=float(np.mean((ranks / sizes - (sizes + 1) / 2) / (len(truth) - sizes))),
         recalls=dict(zip(known.tolist(), (recognised / sizes).tolist(), strict=True)),
         separations={
             code: _separation(chances[:, k] > 1 / len(known), truth, k, confidence)

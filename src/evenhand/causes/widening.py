@@ -59,8 +59,8 @@ class Widening:
             c.reference is None or (first == c.reference) | (second == c.reference)
         )
         first, second = first[counted], second[counted]
-        rows = [c.terms.rows[measure.name] for measure in self.measures]
-        before, after, change = c.pairs(first.tolist(), second.tolist())[0][:, rows].swapaxes(0, 1)
+        rows = np.array([[c.terms.rows[measure.name]] for measure in self.measures])
+        before, after, change = c.contest.pairs(rows, first, second)[0].swapaxes(0, 1)
         # A gap that shrinks changes too. It has added no more than there is of it afterwards.
         added = np.minimum(after, change)
         if np.isnan(added[0]).all():

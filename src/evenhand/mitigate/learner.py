@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from evenhand.errors import InputError, quote
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.tables.features import Features
+from evenhand.tables.features import Features, coarse
 from evenhand.tables.sample import Sample
 
 
@@ -73,6 +73,7 @@ class Learner:
         if self.form == "codes":
             # The trees refuse a column that is blank throughout, and pass over a constant one.
             inputs = np.where(np.isnan(inputs).all(axis=0), 0, inputs)
+            inputs = inputs if weight is None else coarse(inputs, weight)
         given = {} if weight is None else {str(keyword): weight}
         with config_context(enable_metadata_routing=False):
             return clone(self.model).fit(inputs, y, **given)

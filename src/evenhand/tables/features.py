@@ -16,6 +16,8 @@ from evenhand.tables.sample import Sample
 
 #: Rarer categories than these are treated as missing, as unseen ones are.
 MOST_CATEGORIES = 250
+#: scikit-learn's boosted trees tell this many values of a column apart, and one more for blanks.
+_MOST_STEPS = 254
 _ID = re.compile(r"(?i)(^|[\W_])(id|index|uuid)$|^unnamed")
 
 
@@ -123,6 +125,24 @@ class Features:
                     matrix[:, start + 1] = ~known
             start += column.width
         return matrix
+
+
+def coarse(codes: Floats, weight: Floats) -> Floats:
+    """Weighted rows for boosted trees to fit, each number moved to the nearest of a few quantiles.
+
+    The trees would find those themselves, but with weights they sort a column again for each.
+    They split halfway between values, so new rows need no rounding.
+    """
+    rounded = codes.copy()
+    for column in rounded.T:
+        used = ~np.isnan(column) & (weight > 0)
+        values = column[used]
+        if len(np.unique(values)) > _MOST_STEPS:
+            shares = (np.arange(_MOST_STEPS) + 0.5) / _MOST_STEPS
+            steps = np.quantile(values, shares, weights=weight[used], method="inverted_cdf")
+            steps = np.unique(steps)
+            column[used] = steps[np.searchsorted(steps[:-1] / 2 + steps[1:] / 2, values)]
+    return rounded
 
 
 def _is_number(values: pl.Series) -> bool:

@@ -19,6 +19,7 @@ Frame = nw.LazyFrame[Any]
 
 #: A column that a query must carry through, by its maximum. It is above 0 where a row is unsound.
 FAULT = "evenhand_fault"
+_BATCH_ROWS = 100_000
 _NUMBER_SAMPLE_ROWS = 1000
 _MOST_SHAPES = 10_000
 
@@ -96,7 +97,7 @@ class Table:
         own = self.frame.collect_schema().names()[: len(self.header)]
         read = {f"\0{alias}": column for alias, column in chosen.items()}
         with reading(self.name, self.explain):
-            for batch in self.frame.with_columns(**read).to_native().collect_batches():
+            for batch in self.frame.with_columns(**read).to_native().collect_batches(chunk_size=_BATCH_ROWS):
                 inputs = batch[list(read)]
                 inputs.columns = list(chosen)
                 yield batch[own], inputs

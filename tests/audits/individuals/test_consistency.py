@@ -127,3 +127,12 @@ def test_bad_options_are_refused(rows, options, message):
     frame, score = people(rows)
     with pytest.raises(eh.InputError, match=message):
         eh.consistency(frame, score=score, **options)
+
+
+def test_a_long_table_of_a_dozen_varied_numbers_is_sampled_and_one_of_flags_is_not(monkeypatch):
+    monkeypatch.setattr(neighbours, "_EFFORT", 1.5e8)
+    numbers = np.random.default_rng(0).normal(size=(3000, 12))
+    for features, sampled in ((numbers, True), (1.0 * (numbers > 0), False)):
+        rows = pl.DataFrame(features).with_columns(pred=numbers[:, 0] > 0)
+        notes = eh.consistency(rows, decision="pred").notes
+        assert any("drawn at random" in note for note in notes) == sampled

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.stats import entropy
 from sklearn.neighbors import NearestNeighbors
 
 from evenhand.audits.individuals.distance import Distance
@@ -19,7 +20,9 @@ from evenhand.tables.sample import Sample
 Function = Callable[[dict[str, Any], dict[str, Any]], float]
 
 #: A tree beats comparing every pair only on few columns, with few categories among them.
-_TREE_COLUMNS, _TREE_WIDTH = 12, 40
+_TREE_COLUMNS, _TREE_WIDTH, _TREE_DIMENSIONS = 12, 40, 9
+#: What a search of the tree costs, in the units of `_EFFORT`. It doubles with each dimension.
+_TREE_EFFORT = 3500
 #: Products of coordinates to spend on comparing every pair: some ten seconds' worth.
 _EFFORT = 2e11
 _FEWEST_MEASURED = 1000
@@ -73,9 +76,14 @@ def find_neighbours(
     """Search everyone for the `k` nearest of everyone or, if that is too slow, of a sample."""
     cell, first = cells_of(sample, distance)
     if isinstance(distance, Distance):
-        narrow = len(distance.weights) <= _TREE_COLUMNS and distance.width <= _TREE_WIDTH
-        affordable = max(_EFFORT / len(first) / (distance.width + 20), _FEWEST_MEASURED)
-        most_rows = most_rows or (len(sample) if narrow else int(affordable))
+        dimensions = _dimensions(sample, distance)
+        narrow = (
+            len(distance.weights) <= _TREE_COLUMNS
+            and distance.width <= _TREE_WIDTH
+            and dimensions <= _TREE_DIMENSIONS
+        )
+        effort = _TREE_EFFORT * 2**dimensions if narrow else len(first) * (distance.width + 20)
+        most_rows = most_rows or int(max(_EFFORT / effort, _FEWEST_MEASURED))
     measured = np.random.default_rng(random_state).permutation(len(sample))[:most_rows]
     measured.sort()
     asked, index = np.unique(cell[measured], return_inverse=True)
@@ -93,6 +101,15 @@ def find_neighbours(
     near = np.column_stack([asked, np.take_along_axis(near, others, axis=1)])
     apart = np.column_stack([np.zeros(len(asked)), np.take_along_axis(apart, others, axis=1)])
     return Neighbours(cell, measured, near[index], apart[index])
+
+
+def _dimensions(sample: Sample, distance: Distance) -> float:
+    """How many ways people differ in. A column as varied as 32 even values counts as one."""
+    some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _BLOCK))
+    tallies = (
+        np.unique(column, return_counts=True)[1] for column in distance.features.codes(some).T
+    )
+    return sum(min(float(entropy(counts, base=32)), 1) for counts in tallies)
 
 
 def all_distances(distance: Distance | Function, first: Sample, second: Sample) -> Floats:

@@ -12,7 +12,7 @@ from evenhand import storage
 from evenhand.errors import InputError, plural, quote
 from evenhand.measure.arrays import finite, share
 from evenhand.mitigate import lottery
-from evenhand.mitigate.post.rule import Rule
+from evenhand.mitigate.post.rule import Rule, column_scores
 from evenhand.progress import working
 from evenhand.report.blocks import Report, Section, Table
 from evenhand.report.figures import percent
@@ -177,10 +177,12 @@ def _only_table(parts: Iterator[Any]) -> Source:
 def _decide(rule: Rule, inputs: pl.DataFrame, tally: Any) -> pl.Series:
     """A batch's decisions, which are also added to `tally`."""
     scored = inputs[rule.score].is_not_null()
-    people = inputs.filter(scored)
-    group, decisions = rule.groups_of(Sample(people)) % tally.shape[1], rule.predict(people)
+    people = Sample(inputs.filter(scored))
+    group = rule.groups_of(people)
+    decisions = rule.draw(people, rule.chances(group, column_scores(people, rule.score)))
+    group = group % tally.shape[1]
     tally += [
-        np.bincount(group[rows], minlength=tally.shape[1]) for rows in (slice(None), decisions == 1)
+        np.bincount(group[rows], minlength=tally.shape[1]) for rows in (slice(None), decisions)
     ]
     column = np.full(len(inputs), np.nan)
     column[scored.to_numpy()] = decisions
