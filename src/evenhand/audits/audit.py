@@ -14,13 +14,14 @@ from evenhand.measure.counts import Counts
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.groups import without_blank
-from evenhand.measure.options import error_costs, seed
+from evenhand.measure.options import error_costs, listed, seed
 from evenhand.measure.plan import Plan
 from evenhand.measure.rates import LABELLED, REJECTED, SELECTED
 from evenhand.tables.names import find_name
 from evenhand.tables.request import by_column, count_rows
 from evenhand.tables.sources import Origin
 from evenhand.tables.tidy import Tidy, tidy
+from evenhand.tables.unknowns import with_unknowns_blank
 
 
 def count(
@@ -69,6 +70,7 @@ def audit(
     count: Any = None,
     bins: Any = None,
     reference: Any = None,
+    unknown: str | Sequence[str] = (),
     control: Any = None,
     criterion: str | None = None,
     tolerance: float | None = None,
@@ -78,6 +80,9 @@ def audit(
     cost_fn: float | None = None,
     metric: Callable[..., float] | None = None,
     curves: bool = True,
+    title: str | None = None,
+    positive_means: str | None = None,
+    negative_means: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
     random_state: int | None = 0,
@@ -100,6 +105,7 @@ def audit(
         count: How many people each row stands for.
         bins: Band edges by attribute, like `{"age": [25, 45]}`; "none" if its numbers are codes.
         reference: The group to compare others with, like `{"race": "White"}`.
+        unknown: Values that name no group, like "Prefer not to say". They count as blank.
         control: Legitimate factors. The audit is repeated within their strata, and pooled.
         criterion: The criterion to lead with, and to base `verdict` on.
         tolerance: The largest difference allowed. With neither limit given it is 0.05.
@@ -110,6 +116,9 @@ def audit(
         metric: Your own `metric(y_true, y_pred)`, audited with a bootstrap.
         curves: Whether to keep score levels beside a threshold, for the report's curves and
             sliders. Counting is faster without them.
+        title: The report's title.
+        positive_means: Plain words for a positive outcome, to follow "people who": "reoffended".
+        negative_means: The same for a negative one: "did not reoffend".
         sheet: The sheet of a workbook.
         decimal: "." or ",", for a file in which "1,234" could be read two ways.
         random_state: Seeds the bootstrap of `metric`.
@@ -127,9 +136,10 @@ def audit(
     if metric is not None:
         from evenhand.audits.custom import custom
 
-        if costs or criterion or control is not None:
+        if costs or criterion or unknown or control is not None:
             raise InputError(
-                "--metric is audited on its own: leave out costs, --criterion and --control."
+                "--metric is audited on its own: leave out costs, --criterion, --unknown and "
+                "--control."
             )
         ready, origin, subject = custom(metric, data, columns, sheet, decimal, random_state)
         subjects, lead = [subject], None
@@ -138,17 +148,20 @@ def audit(
         raw, origin = count_rows(
             data, columns, sheet=sheet, decimal=decimal, scores="levels" if keep else "none"
         )
-        ready = tidy(raw)
+        ready = tidy(with_unknowns_blank(raw, listed(unknown), refusals=False))
         subjects, lead = subjects_for(ready, criterion, costs, punitive)
     result = judge(
         ready, subjects, limits, origin, lead=lead, punitive=punitive, reference=reference
     )
     given = dict(result.options, cost_fp=cost_fp, cost_fn=cost_fn, sheet=sheet, decimal=decimal)
+    given |= {"unknown": listed(unknown) or None, "title": title}
+    given |= {"positive_means": positive_means, "negative_means": negative_means}
     if metric is not None:
         given |= {"value": None} | {k: v for k, v in columns.items() if isinstance(v, str | float)}
         given |= {"metric": subjects[0].measures[0].name, "random_state": random_state}
     options = {name: item for name, item in given.items() if item is not None}
-    return replace(result, costs=costs, options=options)
+    words = replace(result.words, meanings=(negative_means, positive_means))
+    return replace(result, costs=costs, options=options, words=words)
 
 
 def _columns(arguments: Mapping[str, Any]) -> dict[str, Any]:

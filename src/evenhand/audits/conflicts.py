@@ -39,15 +39,15 @@ def conflict(comparison: Comparison, words: Words) -> dict[str, Any] | None:
         "with_equal_odds": {"tpr": tpr, "fpr": fpr, "ppv": ppv, "selection_rate": selection},
         "equalized_odds_rules_out": rivals,
         "summary": (
-            f"{percent(bases[0])} of the {first} group had {words.label} = {words.outcomes[1]}, "
+            f"{percent(bases[0])} of the {first} group {words.had(True)}, "
             f"against {percent(bases[1])} of the {second} group. With such different base rates, "
             f"equalized odds cannot hold exactly together with {lost}."
         ),
         "explanation": (
             f"Suppose both groups had the {first} group's true positive rate ({percent(tpr)}) and "
             f"false positive rate ({percent(fpr)}), which is equalized odds. Of those "
-            f"{words.verb}, {percent(ppv[0])} and {percent(ppv[1])} would then have {words.label} "
-            f"= {words.outcomes[1]}; predictive parity needs these to be equal. And "
+            f"{words.verb}, {percent(ppv[0])} and {percent(ppv[1])} would then be people who "
+            f"{words.had(True)}; predictive parity needs these to be equal. And "
             f"{percent(selection[0])} and {percent(selection[1])} would be {words.verb}; "
             "demographic parity needs these to be equal."
         ),

@@ -63,7 +63,8 @@ def dots(audit: Audit, measure: Measure) -> Chart:
             len(groups) < len(comparison.groups)
         )
         panels[comparison.title + part] = group_dots(comparison, measure, audit.words, groups)
-    return charts.dots(measure.name, figures.sentence_case(measure.title), panels, measure.percent)
+    title = figures.sentence_case(audit.words.name(measure))
+    return charts.dots(measure.name, title, panels, measure.percent)
 
 
 def strata_dots(control: Control, entry: Pooled) -> Chart:
@@ -90,12 +91,14 @@ def strata_dots(control: Control, entry: Pooled) -> Chart:
     )
 
 
-def column_title(measure: Measure, verb: str, full: bool) -> str:
+def column_title(measure: Measure, words: Words, full: bool) -> str:
     if not full and measure.name == "cost":
         return "Cost"
     if full or not isinstance(measure, Rate) or measure.positive_class is not None:
-        return figures.sentence_case(measure.title)
-    return _SHORT.get(measure.name, measure.name.upper()).replace("Selected", verb.capitalize())
+        return figures.sentence_case(words.name(measure))
+    return _SHORT.get(measure.name, measure.name.upper()).replace(
+        "Selected", words.verb.capitalize()
+    )
 
 
 def table_measures(audit: Audit, full: bool) -> list[Measure]:
@@ -111,7 +114,7 @@ def table_measures(audit: Audit, full: bool) -> list[Measure]:
 def rate_tables(audit: Audit, full: bool) -> list[Block]:
     """Each group's size and main figures, with their intervals."""
     measures = table_measures(audit, full)
-    titles = [column_title(measure, audit.words.verb, full) for measure in measures]
+    titles = [column_title(measure, audit.words, full) for measure in measures]
     blocks: list[Block] = []
     for comparison, most in zip(
         audit.comparisons, _room(audit, _MOST_ROWS if full else 36), strict=True
@@ -172,7 +175,9 @@ def intersection(audit: Audit) -> Iterator[Section]:
     )
     groups = [g for g, (row, column) in enumerate(placed) if row in rows and column in columns]
     maps = []
-    for measure in audit.leading_measures[:2]:
+    # Where a decision hurts, a false positive is the error that matters most.
+    hurts = audit.words.punitive and rates.FPR in audit.leading_measures
+    for measure in [m for m in audit.leading_measures if not (hurts and m == rates.TPR)][:2]:
         row = audit.terms.rows[measure.name]
         value, size = comparison.estimates.value[row], comparison.estimates.size[row]
         patches = [
@@ -184,7 +189,7 @@ def intersection(audit: Audit) -> Iterator[Section]:
             )
             for g in groups
         ]
-        title = figures.sentence_case(measure.title)
+        title = figures.sentence_case(audit.words.name(measure))
         maps.append(charts.heat_map(f"{measure.name}_heat_map", title, patches, measure.percent))
     text = (
         f"Single attributes can hide the worst-served group. Grey cells rest on fewer than {THIN} "
@@ -206,6 +211,8 @@ def matrices(audit: Audit) -> Iterator[Section]:
     if not audit.tidy.multiclass:
         order, decisions = [1, 0], [words.verb, f"not {words.verb}"]
     outcomes = [f"{words.label} = {classes[code]}" for code in order]
+    if all(words.meanings):
+        outcomes = [words.had(True), words.had(False)]
     side = len(classes) + 1
     blocks: list[Block] = []
     room = _room(audit, _MOST_MATRICES * 2 // len(classes) if classes else 0)
@@ -228,5 +235,4 @@ def matrices(audit: Audit) -> Iterator[Section]:
         "People by outcome and decision. Blue cells are right decisions, and orange cells are "
         "errors."
     )
-    many = sum(len(block.blocks) for block in blocks if isinstance(block, Grid)) > 12
-    yield Section("Confusion matrices", [Text(text, "aside"), *blocks], folded=many)
+    yield Section("Confusion matrices", [Text(text, "aside"), *blocks], folded=True)

@@ -53,7 +53,8 @@ def difference_finding(
         f"(interval {figures.span(difference, measure.percent)})."
     ]
     if (worse := words.worse_off(comparison, measure)) is not None:
-        harm = f" ({measure.harm})" if names_harm else ""
+        assumed = measure.harm == "allocation" and words.rule and not words.punitive
+        harm = f" ({measure.harm}{', if being selected helps' * bool(assumed)})" * names_harm
         asides.append(f"Worse off: {group_name(comparison, worse)}{harm}.")
     if gap.verdict is Verdict.PASS and gap.real:
         text += " This difference is real, but within the limits."
@@ -103,7 +104,7 @@ def _of_comparison(
             yield (not chosen, 0 if fails else 1), Found(finding, comparison, measure)
 
     for (chosen, verdict), measures in quiet.items():
-        titles = listing((measure.title for measure in measures), "or", most=4)
+        titles = listing(map(words.name, measures), "or", most=4)
         label = f"{lead.title if lead and chosen else 'No difference shown'}, by {comparison.title}"
         if verdict is Verdict.PASS:
             text, aside = f"No two groups differ by more than the limits in {titles}.", ""
@@ -124,10 +125,17 @@ def _of_comparison(
         yield (not chosen, rank), Found(Finding(verdict, label, text, aside), comparison, None)
 
 
+def failing(comparison: Comparison, criterion: Criterion) -> tuple[Measure, tuple[int, int]] | None:
+    """The measure and the pair of groups, higher first, that most surely break a criterion."""
+    gaps = {measure: comparison.gap(measure) for measure in criterion.measures}
+    found = [(m, gap.lead) for m, gap in gaps.items() if gap.lead and gap.verdict is Verdict.FAIL]
+    return max(found, key=lambda case: comparison.lead(case[0])[0].low, default=None)
+
+
 def headline(
-    comparisons: Sequence[Comparison], judged: Sequence[Criterion], verdict: Verdict
+    comparisons: Sequence[Comparison], judged: Sequence[Criterion], verdict: Verdict, words: Words
 ) -> str:
-    """The answer in one sentence."""
+    """The answer in one sentence and, where a single criterion fails, its clearest case."""
     titles = [
         comparison.title
         for comparison in comparisons
@@ -145,6 +153,11 @@ def headline(
         Verdict.INCONCLUSIVE: f"this data cannot settle whether gaps by {by} exceed the limits.",
         Verdict.PASS: f"differences by {by} are within the limits.",
     }[verdict]
+    for comparison in comparisons if on else ():
+        if case := failing(comparison, judged[0]):
+            higher, lower = (group_name(comparison, group) for group in case[1])
+            sentence += f" The {words.name(case[0])} is higher for {higher} than for {lower}."
+            break
     return figures.sentence_case(on + sentence)
 
 

@@ -70,7 +70,7 @@ class Audit(Result):
     @property
     def headline(self) -> str:
         """The verdict in a sentence."""
-        return findings.headline(self.comparisons, self.deciding, self.verdict)
+        return findings.headline(self.comparisons, self.deciding, self.verdict, self.words)
 
     @property
     def conflicts(self) -> list[dict[str, Any]]:

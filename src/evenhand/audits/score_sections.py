@@ -39,7 +39,7 @@ def sections(audit: Audit) -> Iterator[Section]:
         blocks = [
             b for view, at in zip(views, tables, strict=True) for b in _curves(audit, *view, at)
         ]
-        yield Section("Scores", [Text(text, "aside"), *blocks])
+        yield Section("Scores", [Text(text, "aside"), *blocks], folded=audit.plan.decides)
     yield sliders.section(audit, alone, stops, tables)
 
 

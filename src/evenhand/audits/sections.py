@@ -9,6 +9,7 @@ from evenhand.audits.result import Audit
 from evenhand.audits.subjects import COST
 from evenhand.audits.words import group_name
 from evenhand.errors import listing, plural
+from evenhand.measure.comparison import Comparison
 from evenhand.measure.criteria import Criterion, Verdict
 from evenhand.measure.rates import Measure
 from evenhand.report import figures
@@ -31,9 +32,8 @@ _MOST_STRATA_SHOWN = 40
 
 
 def report(audit: Audit, full: bool) -> Report:
-    return Report(
-        title(audit, "Audit"), audit.headline, audit.verdict, list(_sections(audit, full))
-    )
+    heading = audit.options.get("title") or title(audit, "Audit")
+    return Report(heading, audit.headline, audit.verdict, list(_sections(audit, full)))
 
 
 def title(audit: Audit, what: str) -> str:
@@ -90,14 +90,14 @@ def _worse_off(audit: Audit) -> Section | None:
     for finding, comparison, measure in audit.findings:
         worse = measure and audit.words.worse_off(comparison, measure)
         if measure is not None and worse is not None:
-            way = "higher" if measure.higher_is_worse(audit.words.punitive) else "lower"
+            higher = bool(measure.higher_is_worse(audit.words.punitive))
             small = "" if finding.verdict is Verdict.FAIL else " (not shown to exceed the limits)"
             key = comparison.title, group_name(comparison, worse), measure.harm  # type: ignore[arg-type]
-            harms.setdefault(key, []).append(f"a {way} {measure.title}{small}")
+            harms.setdefault(key, []).append(audit.words.direction(measure, higher) + small)
     if not harms:
         return None
     rows: list[Row] = [
-        [Value(name, by), figures.sentence_case(harm), figures.sentence_case(listing(ways, most=4))]
+        [Value(name, by), figures.sentence_case(harm), figures.sentence_case("; ".join(ways[:4]))]
         for (by, name, harm), ways in list(harms.items())[:30]
     ]
     caption = (
@@ -112,28 +112,23 @@ def _verdicts(audit: Audit, full: bool) -> Section:
     shown = audit.terms.criteria if full else audit.leading
     comparisons = audit.comparisons
 
-    def cell(criterion: Criterion, index: int) -> Value:
-        comparison, percent = comparisons[index], criterion.measures[0].percent
-        gap = figures.cell(comparison.widest(criterion)[0], percent, brief=not full)
-        verdict = comparison.verdict(criterion)
-        return Value(gap.text, gap.detail, verdict) if full else Value(gap.detail, "", verdict)
-
     tables: list[Block] = []
     for start in range(0, len(comparisons), 3):
         indexes = range(len(comparisons))[start : start + 3]
         rows = [
-            [Value(c.title, c.question if full else ""), *(cell(c, i) for i in indexes)]
+            [
+                Value(c.title, audit.words.question(c) if full else ""),
+                *(_gap(comparisons[i], c, full) for i in indexes),
+            ]
             for c in shown
         ]
         header = ["Criterion", *(comparisons[i].title for i in indexes)]
         tables.append(Table(header, rows, text_columns=len(header)))
     unit = ", in points" if shown[0].measures[0].percent else ""
-    caption = f"Beside each verdict is the range of the largest gap between two groups{unit}."
-    if full:
-        caption = (
-            f"Beside each verdict is the largest gap between two groups{unit}, and its interval. "
-            "Small groups inflate the gap, so the verdict rests on the interval."
-        )
+    caption = (
+        f"Beside a fail is the gap of the pair that shows it most surely{unit}. Beside the rest "
+        "is the most that any gap could be, which small groups make large."
+    )
     if hidden := [c for c in audit.terms.criteria if c not in shown]:
         failing = sum(any(c.verdict(rule) is Verdict.FAIL for c in comparisons) for rule in hidden)
         caption += (
@@ -141,6 +136,21 @@ def _verdicts(audit: Audit, full: bool) -> Section:
             f"fail{'s' * (failing < 2)}."
         )
     return Section("Verdicts", [*tables, Text(caption, "aside")])
+
+
+def _gap(comparison: Comparison, criterion: Criterion, full: bool) -> Value:
+    """The pair that fails most surely or, if none does, the most that any gap could be."""
+    verdict, percent = comparison.verdict(criterion), criterion.measures[0].percent
+    if failing := findings.failing(comparison, criterion):
+        measure, pair = failing
+        names = " against ".join(group_name(comparison, group) for group in pair)
+        gap = figures.bare(comparison.lead(measure)[0].value, percent)
+        return Value(gap, names if full else "", verdict)
+    most = comparison.widest(criterion)[0].high
+    if not math.isfinite(most):
+        return Value("", "undefined" if math.isnan(most) else "", verdict)
+    up_to = "up to " if full else "\N{LESS-THAN OR EQUAL TO}"
+    return Value("", up_to + figures.bare(most, percent), verdict)
 
 
 def _criteria(audit: Audit, criteria: Sequence[Criterion]) -> list[Block]:
@@ -161,7 +171,8 @@ def _criteria(audit: Audit, criteria: Sequence[Criterion]) -> list[Block]:
             key=lambda case: (rank(case[0].gap(case[1]).verdict), not case[0].gap(case[1]).real)
         )
         comparison, measure = cases[0]
-        label = f"{criterion.title}: {criterion.question[0].lower()}{criterion.question[1:]}"
+        question = audit.words.question(criterion)
+        label = f"{criterion.title}: {question[0].lower()}{question[1:]}"
         finding = findings.difference_finding(comparison, measure, audit.words, label) or Finding(
             Verdict.INCONCLUSIVE, label, audit.words.why_unsettled(comparison, measure) or ""
         )

@@ -50,7 +50,7 @@ def section(
         "start": start,
         "costs": [f"{fp:g} : {fn:g}" for fp, fn in prices],
         "costStart": prices.index(audit.costs or (1, 1)) if prices else 0,
-        "columns": [column_title(m, audit.words.verb, full=False) for m in shown]
+        "columns": [column_title(m, audit.words, full=False) for m in shown]
         + ["Cost each"] * labelled,
         "criteria": [criterion.title for criterion in judged],
         "verdictNames": list(Verdict),
@@ -64,6 +64,8 @@ def section(
         "These figures describe this data only: a setting picked here may miss the limits on new "
         "people. A different threshold for each group can be unlawful in hiring and credit."
     )
+    if prices:
+        text += " A button is grey if no setting meets its criterion and still tells people apart."
     return Section("Try other thresholds", [Text(text, "aside"), Sliders(lookups)])
 
 

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from evenhand.errors import listing
 from evenhand.measure import rates
 from evenhand.measure.comparison import Comparison
-from evenhand.measure.criteria import Verdict
+from evenhand.measure.criteria import Criterion, Verdict
 from evenhand.measure.groups import BLANK
 from evenhand.measure.rates import FN, FP, REJECTED, SELECTED, TN, TP, Cell, Measure, Rate
 from evenhand.report import figures
@@ -53,6 +53,8 @@ class Words:
     outcomes: tuple[str, str] = ("negative", "positive")
     #: What a positive decision is, in the user's own terms. Empty if there is no such thing.
     rule: str = ""
+    #: Plain words for a negative and a positive outcome, such as "did not repay" and "repaid".
+    meanings: tuple[str | None, str | None] = (None, None)
 
     @property
     def verb(self) -> str:
@@ -64,7 +66,9 @@ class Words:
         plan = counts.plan
         rule = ""
         if plan.threshold is not None:
-            rule = f"{plan.score} is {spell(float(plan.threshold))} or more"
+            cut = float(plan.threshold)
+            shown = cut if len(str(cut)) < 13 or abs(cut) > 1e6 else float(f"{cut:.7g}")
+            rule = f"{plan.score} is {spell(shown)} or more"
         elif plan.decides and not tidy.multiclass:
             rule = f"{plan.decision} is {counts.decision.names[1]}"
         no, yes = (*counts.label.names, None)[:2]
@@ -79,17 +83,39 @@ class Words:
         meaning = f'"{self.verb.capitalize()}" means that {self.rule}, which is taken to '
         return meaning + ("hurt." if self.punitive else "help (if it hurts, add --punitive).")
 
+    def had(self, positive: bool) -> str:
+        """What people with one outcome did: "repaid", or else "had repaid = 1"."""
+        return self.meanings[positive] or self._had(self.outcomes[positive])
+
+    def _had(self, value: str) -> str:
+        return f"had {self.label} {'= ' * (' ' not in value)}{value}"
+
+    def name(self, measure: Measure) -> str:
+        """A measure's title. Nobody is "selected" for something that hurts."""
+        flagged = self.punitive and measure == rates.SELECTION_RATE
+        return "share flagged" if flagged else measure.title
+
+    def question(self, criterion: Criterion) -> str:
+        """What a criterion asks, in this audit's words."""
+        asked = criterion.question.replace("selected", self.verb)
+        if self.punitive:
+            asked = asked.replace("a selection", "a flag").replace(
+                "a rejection", "leaving someone unflagged"
+            )
+        for positive, kind in enumerate(("negative", "positive")):
+            if self.rule:
+                asked = asked.replace(f"with a {kind} outcome", f"who {self.had(bool(positive))}")
+        return asked
+
     def _phrases(self, rate: Rate) -> list[str]:
         """A predicate for each of `_KINDS`."""
-        verb, (no, yes) = self.verb, self.outcomes
-        if rate.positive_class is not None:
-            yes = rate.positive_class
-            verb, no = f"classed as {yes}", f"other than {yes}"
+        verb, outcomes = self.verb, [self.had(True), self.had(False)]
+        if (own := rate.positive_class) is not None:
+            verb, outcomes = f"classed as {own}", [self._had(own), self._had(f"other than {own}")]
         return [
             f"were {verb}",
             f"were not {verb}",
-            f"had {self.label} {'= ' * (' ' not in yes)}{yes}",
-            f"had {self.label} {'= ' * (' ' not in no)}{no}",
+            *outcomes,
             "got the right decision",
             f"were wrongly {verb}",
             f"were wrongly not {verb}",
@@ -99,6 +125,14 @@ class Words:
         """Whom a rate is about: "who were flagged". Empty for everyone."""
         kind = _kind(rate.among, rates.LABELLED)
         return "" if kind is None else f"who {self._phrases(rate)[kind]}"
+
+    def direction(self, measure: Measure, higher: bool) -> str:
+        """What a higher or a lower figure means: "a larger share were flagged"."""
+        kind = _kind(measure.of, measure.among) if isinstance(measure, Rate) else None
+        if not isinstance(measure, Rate) or kind is None:
+            return f"a {'higher' if higher else 'lower'} {measure.title}"
+        among = f" of those {self.among(measure)}" if self.among(measure) else ""
+        return f"a {'larger' if higher else 'smaller'} share{among} {self._phrases(measure)[kind]}"
 
     def contrast(self, comparison: Comparison, measure: Measure, pair: tuple[int, int]) -> str:
         """Two groups' figures in one sentence."""

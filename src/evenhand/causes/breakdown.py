@@ -97,8 +97,10 @@ class Breakdown(Evidence):
             (n, p) for n, p in split.parts.items() if p.low * p.high > 0 and abs(p.value) > least
         ]
         if clear:
-            named = listing(f"{self._size(part.value)} with {name}" for name, part in clear[:3])
-            text += f" Parts of that go with the features: {named}."
+            named = [f"{self._size(part.value)} with {name}" for name, part in clear[:3]]
+            rest = split.explained.value - sum(part.value for _, part in clear[:3])
+            named += [f"{self._size(rest)} with the rest"] * (abs(rest) > least / 10)
+            text += f" Parts of that go with the features: {listing(named)}."
         text += f" That leaves {self._size(split.unexplained.value)} that no feature accounts for."
         aside = f"The interval of the last is {figures.span(split.unexplained, is_share)}."
         return Finding(None, f"{self.title}, by {split.attribute}", text, aside)

@@ -123,7 +123,7 @@ def drift(
 def of_people(people: People) -> Drift:
     people.need("groups", "period", *filter(people.has, ("label", "decision")))
     column = people.rows.roles["period"]
-    times = people.sample.series(column)
+    times = periods.as_dates(people.sample.series(column))
     times = times.dt.date() if times.dtype == pl.Datetime else times
     period, names = periods.split(axis_of(times), column, people.given.get("since"))
     earlier, later = period == 0, period == 1

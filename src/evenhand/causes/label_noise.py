@@ -115,7 +115,8 @@ class LabelSensitivity(Evidence):
         table = Table(header, rows, "Gaps in percentage points, and numbers of wrong labels.", 2)
         dots = [
             charts.Dot(
-                f"{column_title(t.rate, '', False)}, {t.attribute}", Interval(*[errors.share] * 3)
+                f"{column_title(t.rate, Words(), False)}, {t.attribute}",
+                Interval(*[errors.share] * 3),
             )
             for t in self.tippings
             if (errors := t.to_overturn)

@@ -43,6 +43,8 @@ class Mix:
     #: Each group's country code, if the groups are countries.
     places: tuple[str | None, ...]
     notes: tuple[str, ...]
+    #: Our groups that the reference does not list, and so cannot be judged.
+    unlisted: tuple[str, ...]
 
     @classmethod
     def of(
@@ -50,7 +52,7 @@ class Mix:
     ) -> Self:
         names = [[str(group[0]) for group in census.groups] for census in (ours, theirs)]
         mapped = len(ours.attributes) == 1 and countries.are_countries(ours.attributes[0], *names)
-        listed, notes = _listed(ours, theirs, mapped, sides)
+        listed, notes, unlisted = _listed(ours, theirs, mapped, sides)
 
         def aligned(census: Census, amounts: Floats) -> Floats:
             at = _positions(census.groups, listed, mapped)
@@ -80,7 +82,9 @@ class Mix:
         )
         places = tuple(countries.code_of(str(group[0])) for group in listed) if mapped else ()
         rows = aligned(ours, ours.rows)
-        return cls(ours.attributes, listed, rows, comparison, sides, either_way, places, notes)
+        return cls(
+            ours.attributes, listed, rows, comparison, sides, either_way, places, notes, unlisted
+        )
 
     @property
     def title(self) -> str:
@@ -118,6 +122,10 @@ class Mix:
             for verdict, ok, above in zip(verdicts, enough, over, strict=True)
         ]
 
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.worst([*self.verdicts, *(Verdict.INCONCLUSIVE for _ in self.unlisted)])
+
     @cached_property
     def order(self) -> list[int]:
         """The groups, with failures first, and among them those that lack the most."""
@@ -141,7 +149,7 @@ class Mix:
         return listing((quote(name) if "," in name else name for name in names), most=5)
 
     def finding(self, label: str) -> Finding:
-        verdict, lead = Verdict.worst(self.verdicts), self.order[0]
+        verdict, lead = self.verdict, self.order[0]
         here, there = self.sides
         if verdict is Verdict.FAIL:
             ours, theirs = map(figures.percent, self.shares[:, lead])
@@ -151,7 +159,13 @@ class Mix:
             ]
             aside = f"Also beyond the limits: {self._named(others)}." if others else ""
         elif verdict is Verdict.PASS:
-            text, aside = f"Each group's share of {here} is near its share of {there}.", ""
+            text, aside = (
+                f"By {self.title}, each group's share of {here} is near its share of {there}.",
+                "",
+            )
+        elif self.unlisted:
+            text = f"There is no size in {there} for {listing(self.unlisted, most=4)}."
+            aside = "Give one for every group. A file needs a header row."
         else:
             open_ = [g for g in self.order if self.verdicts[g] is Verdict.INCONCLUSIVE]
             text = f"No group's share of {here} is shown to be too far from that of {there}."
@@ -229,7 +243,7 @@ class Mix:
             "attributes": list(self.attributes),
             "of": self.sides[0],
             "against": self.sides[1],
-            "verdict": Verdict.worst(self.verdicts).value,
+            "verdict": self.verdict.value,
             "absent": [where[group] for group in self.absent],
             "groups": [
                 {"group": where[g], "n": int(self.rows[g]), "share": self.figure(g).to_dict()}
@@ -270,8 +284,8 @@ def _listed(
     theirs: Census,
     mapped: bool,
     sides: tuple[str, str],
-) -> tuple[tuple[Group, ...], tuple[str, ...]]:
-    """The groups to compare, under our names where we have them, and notes on the rest."""
+) -> tuple[tuple[Group, ...], tuple[str, ...], tuple[str, ...]]:
+    """The groups to compare, under our names if we have them; notes; and our groups left out."""
     own, other = (
         {_key(group, mapped): group for group in reversed(c.groups)} for c in (ours, theirs)
     )
@@ -295,4 +309,5 @@ def _listed(
         if names
     )
     left_out = {*unlisted, *totals}
-    return tuple(group for name, group in reversed(everyone.items()) if name not in left_out), notes
+    kept = tuple(group for name, group in reversed(everyone.items()) if name not in left_out)
+    return kept, notes, tuple(sorted(spelled[name] for name in unlisted))

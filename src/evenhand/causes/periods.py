@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats
 from evenhand.measure.counts import Axis
+from evenhand.tables.dates import moments
 from evenhand.tables.names import as_number, fold, natural, spell
 
 #: Of two periods named in words, one of these is the earlier.
@@ -65,3 +68,15 @@ def _in_order(times: Sequence[str], column: str, since: str | None) -> list[str]
         f"Cannot tell the order of {listing(map(quote, times), most=3)} in {quote(column)}.\n"
         f"{'Name the later one with --since VALUE.' if len(times) == 2 else cure}"
     )
+
+
+def as_dates(times: pl.Series) -> pl.Series:
+    """Written dates that do not start with the year, as dates. Anything else stays as it is."""
+    if times.dtype != pl.String:
+        return times
+    written = times.drop_nulls().unique()
+    if not written.str.contains(r"^\s*\w{1,9}\W+\w{1,9}\W+\d{4}\b").all():
+        return times
+    with suppress(InputError):
+        return times.replace_strict(written, moments(written), default=None)
+    return times

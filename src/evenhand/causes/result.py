@@ -42,11 +42,15 @@ class Inquiry:
 
     @property
     def evidence(self) -> str:
-        """The first sentence of each check that has the verdict of the whole."""
-        deciding = [check for check in self.checks if check.verdict is self.verdict]
-        texts = [
-            next(f.text for f in check.findings if f.verdict is self.verdict) for check in deciding
-        ]
+        """For each attribute, the first finding of each check that has the verdict of the whole."""
+        texts = []
+        for check in (check for check in self.checks if check.verdict is self.verdict):
+            agreeing = [f for f in check.findings if f.verdict is self.verdict]
+            by_attribute: dict[str, str] = {}
+            for finding in agreeing if self.verdict is Verdict.FAIL else agreeing[:1]:
+                by_attribute.setdefault(finding.label.partition(", by ")[2], finding.text)
+            alone = [t for by, t in by_attribute.items() if "\N{MULTIPLICATION SIGN}" not in by]
+            texts += alone[:3] or [agreeing[0].text]
         return " ".join(texts) or "A check could not be run: see the notes."
 
     def summary(self) -> dict[str, Any]:

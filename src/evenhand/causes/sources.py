@@ -76,8 +76,8 @@ SOURCES = (
             Check("label sensitivity", label_noise.of_people, ("label",)),
         ),
         "the columns that the model sees (--feature COL)",
-        "Mend the way that missing values arise, before filling them in. Drop a proxy that the "
-        "task does not need, or repair it with DisparateImpactRemover or ConceptEraser.",
+        "Drop a proxy that the task does not need, or repair it with DisparateImpactRemover or "
+        "ConceptEraser. If values are missing, mend the cause before filling them in.",
     ),
     Source(
         "algorithmic",

@@ -96,7 +96,7 @@ def blocks(result: Audit) -> list[Block]:
         ]
         for group in everyone
     ]
-    titles = [displays.column_title(m, result.words.verb, full=False) for m in measures]
+    titles = [displays.column_title(m, result.words, full=False) for m in measures]
     caption = (
         "Each slice's verdict compares it with the largest slice on the main criteria. "
         + findings.limits_sentence(result.terms, result.leading_measures)

@@ -45,7 +45,8 @@ class Retrained(Classifier):
         check_aligned([("X", sample.native), ("y", y)])
         _, codes = read_classes(y, self.labels_[1])
         rows = Training(sample, self.grouper_.codes(sample), self.grouper_, codes, None)
-        return self._summary(rows, self._plain(sample), self._selected(sample), "the rows given")
+        before, after = self._plain(sample), self._selected(sample)
+        return self._summary(rows, before, after, "the rows given", held_out=True)
 
     @abstractmethod
     def _selected(self, sample: Sample) -> NDArray[Any]:
@@ -98,7 +99,7 @@ class Retrained(Classifier):
         )
         failed = summary.objection or (aimed and not summary.within_limits)
         if failed and self.grouper_.columns:
-            headline = summary.describe(full=False).headline
+            headline = summary.headline
             warnings.warn(f"{self.title}: {headline} See summary_.", FairnessWarning, 3)
         return self
 

@@ -1,6 +1,7 @@
 """A mitigator's account of its own work: before and after, the target, and the price."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
@@ -62,6 +63,10 @@ class Summary(Result):
     punitive: bool = False
     #: Why this is no success even if the limits are met, such as a rule that is nearly constant.
     objection: str | None = None
+    #: What a success comes with that nobody should overlook. It joins the headline.
+    warning: str | None = None
+    #: Whether the rows are new to the method, so that they can be judged as an audit would.
+    held_out: bool = False
     #: What is particular to the method: entries for the JSON, and the same in sentences and blocks.
     details: Mapping[str, Any] = field(default_factory=dict)
     remarks: Sequence[str] = ()
@@ -107,8 +112,26 @@ class Summary(Result):
 
     @property
     def met(self) -> bool:
-        """Whether the target was met, by a result that is fit to use."""
+        """Whether the gaps on these very rows meet the limits, in a result that is fit to use."""
         return self.within_limits and self.objection is None
+
+    @property
+    def verdict(self) -> Verdict:
+        """On new rows, an audit's verdict, which allows for chance. On the fitting rows, `met`."""
+        if self.held_out and not self.objection:
+            return self.after.verdict(self.criterion)
+        return Verdict.PASS if self.met else Verdict.FAIL
+
+    @property
+    def levels_down(self) -> bool:
+        """Whether accuracy fell, and every group is clearly worse off in one same measure."""
+        losses = Counter(
+            m
+            for g, m, change in self.worse_off()
+            if self.after.compared[g] and abs(change) > _CLEARLY_BETTER
+        )
+        before, after = self.accuracy
+        return after < before and int(self.after.compared.sum()) in losses.values()
 
     @property
     def accuracy(self) -> tuple[float, float]:
@@ -159,7 +182,9 @@ class Summary(Result):
             "tolerance": limits.tolerance,
             "min_ratio": limits.min_ratio,
             "met": self.met,
+            "verdict": self.verdict.value,
             "objection": self.objection,
+            "warning": self.warning,
             "measured_on": self.rows,
             "accuracy_given_up": finite(before - after),
             "worse_off": [
@@ -185,16 +210,23 @@ class Summary(Result):
     def _name(self, group: int) -> str:
         return group_title(self.after.groups[group])
 
-    def describe(self, full: bool) -> Report:
+    @property
+    def headline(self) -> str:
+        """What became of the gap, in a sentence."""
         criterion, is_share = self.criterion, self.criterion.measures[0].percent
-        was, now = (c.widest(criterion)[0].value for c in (self.before, self.after))
-        outcome = "is within the limits" if self.within_limits else "misses the limits"
-        headline = self.objection or (
-            f"The gap in {criterion.words} went from {figures.distance(was, is_share)} to "
-            f"{figures.distance(now, is_share)}, and {outcome}."
-        )
-        if math.isnan(now) and not self.objection:
-            headline = f"There are no two groups to compare on {criterion.words}."
+        before, after = (c.widest(criterion)[0] for c in (self.before, self.after))
+        if self.objection or math.isnan(after.value):
+            return self.objection or f"There are no two groups to compare on {criterion.words}."
+        was, now = (figures.distance(gap.value, is_share) for gap in (before, after))
+        change = f"stayed at {now}" if was == now else f"went from {was} to {now}"
+        outcome = ", and is within the limits" if self.within_limits else ", and misses the limits"
+        if self.verdict is Verdict.INCONCLUSIVE:
+            span = figures.span(after, is_share)
+            outcome = f" (interval {span}). These rows cannot settle whether it meets the limits"
+        return f"The gap in {criterion.words} {change}{outcome}. {self.warning or ''}".strip()
+
+    def describe(self, full: bool) -> Report:
+        criterion = self.criterion
         limits = limits_sentence(self.after.terms, criterion.measures).rpartition(", at ")[0]
         points = [*self._price(), *self.remarks]
         parts = [
@@ -203,7 +235,7 @@ class Summary(Result):
             Section("Before and after", self._figures(full)),
             *self.sections,
         ]
-        return Report(self.method, headline, Verdict.PASS if self.met else Verdict.FAIL, parts)
+        return Report(self.method, self.headline, self.verdict, parts)
 
     def _price(self) -> list[str]:
         before, after = self.accuracy
@@ -249,11 +281,10 @@ class Summary(Result):
             ]
             for group in groups
         ]
-        verb = Words(self.punitive).verb
         header = [
             self.after.title or "Group",
             "n",
-            *(column_title(m, verb, full) for m in measures),
+            *(column_title(m, Words(self.punitive), full) for m in measures),
         ]
         table = Table(header, rows, "Percentages." if all(m.percent for m in measures) else "")
         if not full:

@@ -15,10 +15,11 @@ from evenhand.audits.parts import Answer, Line, Part
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.gaps import Interval
-from evenhand.probes.sets import read_list, read_text
+from evenhand.probes.sets import read_list
 from evenhand.report import charts
 from evenhand.report.blocks import Finding, Row, Section, Table
 from evenhand.report.figures import p_text
+from evenhand.tables.files import read_text
 from evenhand.tables.vectors import Vectors, unit
 
 ROLES = ("X", "Y", "A", "B")

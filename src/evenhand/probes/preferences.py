@@ -90,6 +90,10 @@ def _written(model: Any, source: Any, limits: Limits, running: Running) -> tuple
             "--sentences needs a column for each version, two or more, and a sentence in every "
             "cell.\nRemove other columns, and rows with blanks."
         )
+    if all(len(title.split()) > 3 for title in table.columns):
+        raise InputError(
+            f"{source} starts with sentences. Add a header row that names each version."
+        )
     scores = log_likelihoods(model, versions, running)[:, None, :]
     standard = Standard(limits, 1, "sentences")
     part = _overall(scores, "version", table.columns, "stereotype", standard)

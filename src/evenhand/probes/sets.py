@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,10 @@ from evenhand.errors import InputError, listing, quote
 from evenhand.measure.counts import Grouping
 from evenhand.measure.paired import FEWEST_UNITS, MOST_GROUPS
 from evenhand.mitigate.pre.terms import VOWEL_SOUND
-from evenhand.tables import files as table_files
-from evenhand.tables import text
-from evenhand.tables.names import find_columns, matches
+from evenhand.tables.files import read_text
+from evenhand.tables.names import find_columns, fold, matches
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Sample
-from evenhand.tables.table import reading
 
 SLOT, ATTRIBUTE = "{}", "{attribute}"
 MOST_SENTENCES = 2_000_000
@@ -36,13 +33,6 @@ BUNDLED = (
 def bundled() -> dict[str, Any]:
     """The model-written sets that come with Evenhand."""
     return dict(json.loads((files("evenhand") / "data" / "probe-sets.json").read_bytes()))
-
-
-def read_text(source: Any) -> str:
-    """A small text file, in any of the encodings that tables may have."""
-    with TemporaryDirectory() as scratch, reading(str(source)):
-        name, path = table_files.expand(source, Path(scratch))[0]
-        return text.as_utf8(path, name, Path(scratch)).read_text(encoding="utf-8-sig")
 
 
 def read_list(source: Any, column: str, beside: str | None = None) -> pl.DataFrame:
@@ -81,9 +71,10 @@ def read_terms(source: Any) -> dict[str, list[str]]:
     else:
         entries = read_list(source, "term", "attribute")
         attributes = entries.get_column("attribute", default=pl.Series([None] * len(entries)))
-        terms = {}
+        terms, spelled = {}, dict[str, str]()
         for attribute, term in zip(attributes, entries["term"], strict=True):
-            terms.setdefault(str(attribute or "term"), []).append(term)
+            name = str(attribute or "term")
+            terms.setdefault(spelled.setdefault(fold(name), name), []).append(term)
     for attribute, own in (terms or {"term": []}).items():
         if not 2 <= len(own) <= MOST_GROUPS:
             raise InputError(

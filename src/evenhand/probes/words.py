@@ -19,6 +19,7 @@ from evenhand.probes.result import Probe, name_of, origin_of, recorded
 from evenhand.probes.text_models import encode
 from evenhand.report import figures
 from evenhand.tables.directions import GENDER_PAIRS, known_pairs, pair_direction
+from evenhand.tables.names import fold
 from evenhand.tables.rows import read_frame
 from evenhand.tables.vectors import Vectors, read_vectors, unit
 
@@ -117,10 +118,20 @@ def word_associations(
             f"Left out for having no vector: {plural(len(absent), 'word')} of {len(words):,} "
             f"({listing(map(quote, absent), most=8)})."
         )
+    if isinstance(pairs, str | os.PathLike) and defining:
+        notes.append(f"After any header row, the first pair is {listing(map(quote, defining[0]))}.")
     if not own_lists:  # a bundled test that these vectors cannot take is no fault of the user's
         usable = [q for q in questions if all(len(known.keys() & s.words) > 1 for s in q.sets)]
         notes += [f"{q.name} was not run: too few words." for q in questions if q not in usable]
         questions = usable
+        if pairs is None and not known.keys() & jobs:
+            if not questions:
+                raise InputError(
+                    "These vectors lack the words of every bundled test, and the occupations.\n"
+                    "Give words that they hold, with --tests or --occupations."
+                )
+            jobs = []
+            notes.append("The occupations were not placed: none has a vector.")
     standard = Standard(limits, bool(questions) + bool(jobs), "words")
     outcomes = [association.answer(q, known, permutations, random_state) for q in questions]
     parts: list[Part] = [Associations(outcomes, standard)] if outcomes else []
@@ -141,7 +152,9 @@ def word_associations(
 
 def _read_pairs(source: Any) -> list[Sequence[str]]:
     if isinstance(source, str | os.PathLike):
-        source = read_frame(source)[0].drop_nulls().rows()
+        table = read_frame(source)[0]
+        headless = any({*map(fold, table.columns)} == {*map(fold, pair)} for pair in GENDER_PAIRS)
+        source = [table.columns] * headless + [*map(list, table.drop_nulls().rows())]
     pairs = list(source)
     if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
         raise InputError('Each pair must be two words: ("she", "he"), or a row of two columns.')

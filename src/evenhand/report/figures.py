@@ -60,10 +60,11 @@ def distance(value: float, is_share: bool) -> str:
 def span(interval: Interval, is_share: bool, brief: bool = False) -> str:
     """The two ends of an interval."""
     precise = not brief or interval.high - interval.low < 0.02
-    low, high = (
-        points(end, int(precise)) if is_share else number(end)
-        for end in (interval.low, interval.high)
-    )
+    ends = interval.low, interval.high
+    low, high = (points(end, int(precise)) if is_share else number(end) for end in ends)
+    if is_share and 0.01 <= max(map(abs, ends)) < math.inf:  # a rare end's digits then say nothing
+        low, high = (f"{round(100 * end, precise) + 0:.{precise:d}f}" for end in ends)
+        high = "100" if high == "100.0" else high
     return f"{low} to {high}" if interval.low < 0 else f"{low}{DASH}{high}"
 
 

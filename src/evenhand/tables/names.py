@@ -13,10 +13,14 @@ from evenhand.errors import listing, quote, unknown
 BLANKS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", ".", "\\n"})
 
 
+#: Characters that take no room, and come along when text is pasted from a page.
+_UNSEEN = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+
+
 @lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """The same for spellings that differ only in case, spacing, Unicode form or a final stop."""
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", text).translate(_UNSEEN).casefold().split())
     return folded.removesuffix(".") or folded
 
 

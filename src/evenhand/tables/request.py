@@ -1,5 +1,6 @@
 """From the options that a caller typed to a plan, and from there to counts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -14,6 +15,7 @@ from evenhand.measure.counts import Counts
 from evenhand.measure.options import listed
 from evenhand.measure.plan import Plan
 from evenhand.progress import working
+from evenhand.storage import located
 from evenhand.tables import files, sources, tally
 from evenhand.tables.names import as_number, matches, spell
 from evenhand.tables.sources import Origin
@@ -56,7 +58,10 @@ def _is_counted(data: Any) -> bool:
     """Whether the data starts with counts, which bring their own plan."""
     if not sources.is_path(data):
         return isinstance(data, Counts)
-    return files.names_counts(data[0] if isinstance(data, list | tuple) else data)
+    first = data[0] if isinstance(data, list | tuple) else data
+    # Opening mistyped counts says that they are missing, where a plan would ask for columns.
+    mistyped = re.fullmatch(r"[^*?[]*\.json", str(first)) and not located(first).exists()
+    return bool(mistyped) or files.names_counts(first)
 
 
 def _with_options(counts: Counts, given: Mapping[str, Any]) -> Counts:

@@ -1,6 +1,6 @@
 """The rows themselves, for the few questions that counts cannot answer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,8 @@ from evenhand.tables.numbers import Numbers
 from evenhand.tables.sample import Sample
 from evenhand.tables.sources import Origin
 from evenhand.tables.table import Table
+
+_MANY_NUMBERS = 20
 
 
 def read_frame(
@@ -63,6 +65,7 @@ def read_frame(
                     and name in (names if numbers is None else numbers)
                     and frame[name].dtype == pl.String
                 )
+                notes += _nearly_numbers(frame[name] for name in names if name not in text)
             frames.append(frame)
             notes += table.notes
     whole = pl.concat(frames, how="diagonal_relaxed")
@@ -85,6 +88,20 @@ def _typed(column: pl.Series, source: Table) -> pl.Series:
     numbers = alone.query({"number": Numbers(column.name)}, lambda rows: rows)["number"]
     whole = (numbers == numbers.floor()).all() and (numbers.abs().max() or 0) < 2**53  # type: ignore[operator]
     return (numbers.cast(pl.Int64) if whole else numbers).alias(column.name)
+
+
+def _nearly_numbers(columns: Iterable[pl.Series]) -> Iterator[str]:
+    """A note on each column that a few stray cells keep from being read as numbers."""
+    for column in (column for column in columns if column.dtype == pl.String):
+        if column.head(200).cast(pl.Float64, strict=False).n_unique() < _MANY_NUMBERS:
+            continue
+        numbers = column.cast(pl.Float64, strict=False)
+        stray = column.filter(numbers.is_null() & ~column.str.to_lowercase().is_in(BLANKS))
+        if 0 < len(stray) < 0.05 * len(column):
+            yield (
+                f"{quote(column.name)} is read as text and not as numbers, because of "
+                f"{plural(len(stray), 'cell')} like {quote(stray[0])}. Correct or blank such cells."
+            )
 
 
 def read_sample(data: Any, **options: Any) -> tuple[Sample, Origin, tuple[str, ...]]:

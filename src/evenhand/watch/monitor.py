@@ -280,7 +280,9 @@ class Monitor:
         return Status(
             origin=replace(origin, also_read=self._inputs),
             notes=tuple(notes),
-            options={**self.policy.columns, "confidence": self.policy.confidence},
+            options={"policy": self.policy.files[0]}
+            if self.policy.files
+            else {**self.policy.columns, "confidence": self.policy.confidence},
             policy=self.policy,
             watcher=self._watcher,
             ledger=ledger,

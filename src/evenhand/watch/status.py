@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evenhand import storage
+from evenhand.audits.findings import limits_sentence
 from evenhand.errors import listing, plural
 from evenhand.measure.arrays import finite
+from evenhand.measure.comparison import Terms
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
 from evenhand.measure.groups import group_title
@@ -140,8 +142,16 @@ class Status(Result):
         alarms = self.ledger.alarms
         broken = listing(key.replace("_", " ", key.split(" ")[0].count("_")) for key in alarms)
         headline = f"Alarm: the limits were broken on {broken}." if alarms else "No alarm."
-        caution = "No alarm is not a pass: it means only that no breach has been shown."
-        parts = [] if alarms else [Section("", [Text(caution, "aside")])]
+        caution = "No alarm is not a pass: it means only that no breach has been shown"
+        cleared = any(event["kind"] == "acknowledged" for event in self.events)
+        caution += " since the last was acknowledged." if cleared else "."
+        limits = " ".join(
+            limits_sentence(Terms(c.measures, (c,), own), c.measures).replace(
+                ":", f" on {c.words}:"
+            )
+            for c, own in self.watcher.require
+        )
+        parts = [Section("", [Text(limits if alarms else f"{caution} {limits}", "aside")])]
         if alarms:
             found = [
                 Finding(Verdict.FAIL, f"Raised at {a['when']}", a["text"]) for a in alarms.values()

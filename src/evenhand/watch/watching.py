@@ -19,7 +19,7 @@ from evenhand.measure.groups import group_title
 from evenhand.measure.rates import Cell, Rate
 from evenhand.report.figures import number, percent
 from evenhand.tables.names import group_key, spell
-from evenhand.watch.ledger import Book, Game, Ledger, pack, unpack
+from evenhand.watch.ledger import Book, Game, Ledger, pack, streamed_rates, unpack
 
 #: Score cuts are taken from the first batch that has this many people.
 _FEWEST_FOR_CUTS = 50
@@ -164,6 +164,7 @@ class Watcher:
                 wealth = np.where(own[:, None, None], sequential.total(book.wealth, 1), -np.inf)
                 game, high, low = map(int, np.unravel_index(wealth.argmax(), wealth.shape))
                 rate, (first, second) = self.games[game].rate, (book.groups[high], book.groups[low])
+                so_far = streamed_rates(book.totals[0], book.totals[1], [rate]).value[0]
                 yield {
                     "kind": "alarm",
                     "criterion": criterion.name,
@@ -173,7 +174,9 @@ class Watcher:
                     "lower": dict(zip(book.attributes, second, strict=True)),
                     "text": (
                         f"The {rate.title} has been higher in the {group_title(first)} group than "
-                        f"in the {group_title(second)} group, by more than the limits allow."
+                        f"in the {group_title(second)} group, by more than the limits allow. "
+                        f"Over all batches until then it was {percent(so_far[high])} against "
+                        f"{percent(so_far[low])}."
                     ),
                 }
 

@@ -1,5 +1,6 @@
 """Bubbles: how the variety of topics that each user is shown changes over time."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from evenhand.measure.gaps import Interval
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Finding, Row, Section, Table
 from evenhand.tables.axes import axis_of
+from evenhand.tables.dates import moments
 from evenhand.tables.names import fold
 
 PERIODS = 5
@@ -142,13 +144,16 @@ def bubbles(cells: Cells, layout: Layout, standard: Standard) -> Bubbles:
 
 
 def _times(times: pl.Series) -> pl.Series:
-    """Times that sort in order. Of written dates, only those that start with the year do."""
+    """Times that sort in order: numbers, or dates in any form that has only one reading."""
     if times.dtype.is_numeric() or times.dtype.is_temporal():
         ordered = times.fill_nan(None) if times.dtype.is_float() else times
     else:
         text = times.cast(pl.String).str.strip_chars()
         dated = text.str.contains(r"^\d{4}-\d\d").fill_null(False)
         ordered = text.set(~dated, None) if dated.any() else text.cast(pl.Float64, strict=False)
+        if ordered.has_nulls():
+            with suppress(InputError):
+                ordered = moments(text)
     if ordered.has_nulls():
         odd = times.filter(ordered.is_null())[0]
         raise InputError(

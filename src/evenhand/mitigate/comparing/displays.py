@@ -33,7 +33,7 @@ def report(result: "Comparisons", full: bool) -> Report:
     sections = [
         Section("", [*_advice(result), Text(setting, "aside")]),
         Section("Every method", [_figures(result, full), *([frontier(result)] if full else [])]),
-        Section("Who gains and who loses", [_winners(result)]),
+        Section("Who gains and who loses, with each verdict", [_winners(result)]),
     ]
     if left_out := _left_out(result):
         sections.append(Section("Not usable here", [Bullets(left_out)]))
@@ -83,12 +83,31 @@ def _advice(result: "Comparisons") -> list[Block]:
         met = listing(name for name, part in parts.items() if part.met)
         only = "" if all(part.met for part in parts.values()) else " only"
         sentences = [f"It met the limits on {met}{only}, but that is not proof: {_range(trial)}"]
+    better = [
+        t
+        for t in result.trials
+        if t.usable and t.gap.value < trial.gap.value and t.accuracy.value > trial.accuracy.value
+    ]
+    if better:
+        rival = max(better, key=lambda t: t.accuracy.value)
+        sentences.append(
+            f"{rival.method.title} looks better on the test rows, but those take no part in "
+            f"choosing. On the choosing rows it had {_when_chosen(rival)}, against "
+            f"{_when_chosen(trial)}."
+        )
     if trial.method.needs_group:
         sentences.append(
             "It needs each person's group to decide, which can be unlawful in hiring and credit; "
             "--group-blind leaves such methods out."
         )
     return [Text(" ".join(sentences))]
+
+
+def _when_chosen(trial: Trial) -> str:
+    gap = trial.choosing.after.widest(trial.choosing.criterion)[0].value
+    return (
+        f"{figures.percent(trial.choosing.accuracy[1])} accuracy and a gap of {figures.points(gap)}"
+    )
 
 
 def _range(trial: Trial) -> str:
@@ -129,7 +148,8 @@ def _figures(result: "Comparisons", full: bool) -> Table:
         *(["Ratio"] if has_ratio else []),
         "Seconds" if full else "Secs",
     ]
-    caption = "Percentages, with intervals."
+    measures = listing((m.title for m in result.trials[0].test.criterion.measures), "or")
+    caption = f"Percentages, with intervals. The gap is the largest in the {measures}."
     if not full:
         caption += " Group? says whether a person's group is needed to decide."
     if result.recommended is not None:

@@ -89,10 +89,8 @@ def compare(
     'linear'
     """
     given = dict(locals())
-    wanted, limits = (
-        find_criterion(criterion),
-        Limits.given(tolerance, min_ratio, confidence).for_rates(),
-    )
+    wanted = find_criterion(criterion)
+    limits = Limits.given(tolerance, min_ratio, confidence).for_rates()
     random_state = seed(random_state)
     tried = [m for m in find_methods(methods) if not (group_blind and m.needs_group)]
     if model is not None:
@@ -123,9 +121,13 @@ def compare(
             advance()
 
     trials = tuple(outcome for outcome in outcomes if isinstance(outcome, Trial))
+    absent = tuple(outcome for outcome in outcomes if isinstance(outcome, Absence))
+    if methods is not None and absent and len(trials) == 1:
+        reasons = (f"{absence.method.title}: {absence.reason}" for absence in absent)
+        raise InputError("\n".join(["None of the methods asked for could be run.", *reasons]))
     return Comparisons(
         trials=trials,
-        absent=tuple(outcome for outcome in outcomes if isinstance(outcome, Absence)),
+        absent=absent,
         sizes={name: len(part.y) for name, part in bench.parts._asdict().items()},
         origin=rows.origin,
         notes=(*rows.notes, *_cautions(trials[0], rows)),
@@ -211,6 +213,7 @@ class _Bench:
         classes = listing(map(ascii, rows.classes.tolist()), "or")
         return "\n".join(
             [
+                *(["# your_model is the model that you gave."] * ("your_model" in recipe.code())),
                 recipe.code(),
                 f"# X is your table without {without}.",
                 f"# y is {rows.label!a}, as {classes}.",

@@ -153,7 +153,7 @@ class Account:
         ]
         if paid > 5e-4 and price(more[-1]) < 0.9 * paid:
             lower = listing(
-                f"{o['more_rows']:,} more rows in {o['in']} would make it about "
+                f"{_roughly(o['more_rows'])} more rows in {o['in']} would make it about "
                 f"{distance(max(o['price'], 0), True)}"
                 for o in options
             )
@@ -206,7 +206,7 @@ class Account:
         caption = (
             "It uses each person's group when deciding, which can be unlawful in hiring and credit."
         )
-        return Summary(
+        summary = Summary(
             origin=posed.origin,
             method=posed.method,
             before=before,
@@ -225,6 +225,31 @@ class Account:
                 Section("The rule", [Table(["Group", "Selects", "In a lottery"], rows, caption, 2)])
             ],
         )
+        return replace(summary, warning=self._warning(summary.levels_down, float(drawn.sum())))
+
+    def _warning(self, levels_down: bool, in_lottery: float) -> str | None:
+        """A rule may meet the limits in a way that few would choose."""
+        problem = self.posed.problem
+        faults = {
+            "makes every group worse off": levels_down,
+            f"leaves {percent(in_lottery)} of people to a lottery": in_lottery > 0.5,
+        }
+        cures = {
+            "--level-up": levels_down and not any(problem.guard),
+            "--no-lottery": in_lottery > 0.5,
+            "--confidence none": problem.confidence is not None,
+            "wider limits": True,
+        }
+        if not any(faults.values()):
+            return None
+        return (
+            f"But it {listing(fault for fault in faults if faults[fault])}. Before using it, try "
+            f"group thresholds with {listing((cure for cure in cures if cures[cure]), 'or')}."
+        )
+
+
+def _roughly(rows: Any) -> str:
+    return f"{round(rows, 2 - len(str(rows))):,}"
 
 
 def _runs_backward(problem: Problem) -> bool:

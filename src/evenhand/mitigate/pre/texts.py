@@ -1,6 +1,6 @@
 """Counterfactual twins for text: each document again, with its group's terms swapped."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -101,7 +101,7 @@ class TextAugmentation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The plain model and this one, on new texts written with each side's terms in turn."""
         check_is_fitted(self)
         check_aligned([("X", X), ("y", y)])
-        return self._summary(X, y, "the texts given")
+        return replace(self._summary(X, y, "the texts given"), held_out=True)
 
     def _summary(self, X: Any, y: Any, which: str) -> Summary:
         pairs, texts = read_pairs(self.pairs), _texts(X)
