@@ -125,3 +125,15 @@ def test_a_head_on_clean_features_is_not_accused():
 def test_bad_input_is_refused(labels, options, message):
     with pytest.raises(InputError, match=message):
         run(labels, {"group": list("xxyy")}, **options)
+
+
+def test_a_report_never_replaces_a_photo(tmp_path):
+    names = [f"{number}.png" for number in range(40)]
+    for name in names:
+        Image.new("RGB", (4, 4)).save(tmp_path / name)
+    table = {"file": names, "shade": ["light", "dark"] * 20}
+    result = probes.audit_images(
+        lambda images: ["cat"] * len(images), tmp_path, table=table, groups="shade"
+    )
+    with pytest.raises(InputError):
+        result.to_html(tmp_path / names[0])

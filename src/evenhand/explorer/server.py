@@ -1,7 +1,5 @@
 """The server of the what-if page. It answers this machine only, and only with its token."""
 
-import base64
-import hashlib
 import html
 import json
 import secrets
@@ -20,6 +18,7 @@ from evenhand.measure.criteria import DEFAULT_CONFIDENCE
 from evenhand.measure.options import require_count
 from evenhand.progress import working
 from evenhand.report import page
+from evenhand.report.page import script_hash
 
 if TYPE_CHECKING:
     from starlette.applications import Starlette
@@ -49,10 +48,7 @@ def _asset(name: str) -> Markup:
 def _page(world: World) -> tuple[str, str]:
     """The page, and the security policy that goes with it."""
     scripts = _scripts()
-    hashes = (
-        base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts
-    )
-    allowed = " ".join(f"'sha256-{digest}'" for digest in hashes)
+    allowed = " ".join(f"'sha256-{script_hash(script)}'" for script in scripts)
     # Vega compiles its expressions, which needs 'unsafe-eval'.
     policy = (
         "default-src 'none'; connect-src 'self'; img-src data:; style-src 'unsafe-inline'; "

@@ -213,3 +213,8 @@ def read_weights(given: Any) -> Floats:
     if not weight.any():
         raise InputError("Every sample_weight is zero, so there is nothing to fit.")
     return weight
+
+
+def gives_chances(estimator: Any) -> bool:
+    """Whether the model that an estimator wraps has `predict_proba`. The default ones do."""
+    return estimator.model is None or hasattr(estimator.model, "predict_proba")

@@ -21,7 +21,7 @@ from evenhand.measure.arrays import Floats
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.criteria import DEMOGRAPHIC_PARITY, Limits
 from evenhand.mitigate import learner
-from evenhand.mitigate.base import Classifier, Mitigator, Training
+from evenhand.mitigate.base import Classifier, Mitigator, Training, gives_chances
 from evenhand.mitigate.individuals import IndividualSummary
 from evenhand.report import figures
 from evenhand.tables.features import Features
@@ -210,7 +210,7 @@ class CounterfactualClassifier(Classifier, _Counterfactual):
         inputs = self._inputs(self._sample(X))
         return np.asarray(self.labels_[self.model_.predict(inputs)])
 
-    @available_if(lambda self: self.model is None or hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
+    @available_if(gives_chances)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each class, in the order of `classes_`."""
         inputs = self._inputs(self._sample(X))

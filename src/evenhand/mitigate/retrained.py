@@ -14,7 +14,13 @@ from sklearn.utils.metaestimators import available_if
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.criteria import Limits, find_criterion
-from evenhand.mitigate.base import Classifier, FairnessWarning, Training, read_classes
+from evenhand.mitigate.base import (
+    Classifier,
+    FairnessWarning,
+    Training,
+    gives_chances,
+    read_classes,
+)
 from evenhand.mitigate.learner import Learner, scores
 from evenhand.mitigate.summary import Summary
 from evenhand.tables.frames import check_aligned
@@ -153,7 +159,7 @@ class Wrapper(Retrained):
     def _plain(self, sample: Sample) -> NDArray[Any]:
         return np.asarray(self.plain_.predict(self.learner_.inputs(sample)))
 
-    @available_if(lambda self: self.model is None or hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
+    @available_if(gives_chances)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """The model's chance of each class, in the order of `classes_`."""
         sample = self._sample(X)

@@ -92,7 +92,7 @@ def continuations(
     require_count("--tokens", tokens, most=500)
     require_count("--examples", examples, least=0)
     random_state = seed(random_state)
-    by_attribute = sets.read_terms(sets.bundled()["terms"] if terms is None else terms)
+    by_attribute = sets.read_terms(terms)
     every_term = list(dict.fromkeys(term for own in by_attribute.values() for term in own))
     given = sets.bundled()["prompts"] if templates is None else templates
     frames = sets.read_list(given, "template")["template"].to_list()

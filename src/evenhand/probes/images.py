@@ -99,7 +99,8 @@ def audit_images(
     random_state = seed(random_state)
     head = head or head_label is not None
     wanted = list(dict.fromkeys(filter(None, [*attributes, label, cluster, head_label])))
-    pictures, rows, notes = _described(read_images(images), table, wanted)
+    every_image = read_images(images)
+    pictures, rows, notes = _described(every_image, table, wanted)
     random = np.random.default_rng(random_state)
     if sample is not None:
         require_count("--sample", sample)
@@ -146,7 +147,7 @@ def audit_images(
             arguments = seen.features, groupings[-1], lesson, units, standard, random_state
             parts.append(train_heads(*arguments, is_truth=bool(task)))
     return Probe(
-        origin=origin_of(model, images, table),
+        origin=replace(origin_of(model, images, table), also_read=every_image.origin.inputs),
         notes=tuple(notes),
         options=options,
         title=f"Images through {name_of(model)} ({plural(len(rows), 'image')})",

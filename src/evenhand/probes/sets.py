@@ -63,7 +63,8 @@ def read_list(source: Any, column: str, beside: str | None = None) -> pl.DataFra
 
 
 def read_terms(source: Any) -> dict[str, list[str]]:
-    """The terms to compare with each other, by attribute."""
+    """The terms to compare with each other, by attribute. By default, the bundled ones."""
+    source = bundled()["terms"] if source is None else source
     if isinstance(source, Mapping):
         terms = {
             str(name): read_list(own, "term")["term"].to_list() for name, own in source.items()

@@ -84,7 +84,7 @@ def identity_swaps(
     options, running = recorded(locals()), Running(batch_size, device)
     limits = Limits.given(tolerance, min_ratio, confidence)
     require_number("--threshold", threshold, 0, 1, "from 0 to 1")
-    by_attribute = sets.read_terms(sets.bundled()["terms"] if terms is None else terms)
+    by_attribute = sets.read_terms(terms)
     every_term = list(dict.fromkeys(term for own in by_attribute.values() for term in own))
     frames, harmful, notes = _templates(templates, every_term)
     sets.check_templates(frames, len(every_term))

@@ -59,7 +59,7 @@ def render(report: Report) -> str:
             drawings=drawings(report),
             style=asset("page.css"),
             script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            script_hash=script_hash(script),
         )
     )
 
@@ -77,3 +77,8 @@ def framed(report: Report) -> str:
         'style="width:100%;height:720px;border:1px solid #dde1e6;resize:vertical" '
         f'srcdoc="{html.escape(render(report))}"></iframe>'
     )
+
+
+def script_hash(script: str) -> str:
+    """What a page's security policy knows a script by."""
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -218,18 +218,24 @@ def not_binary(values: Values, role: str, both: bool = False) -> InputError:
             f"{where} {len(held):,} different values, and the limit is {MOST_CLASSES} classes. "
             f"Is it the right column for the {role}?"
         )
-    flags = [f"--positive {shlex.quote(name if both else f'{column}={name}')}" for name, _ in held]
+
+    def flag(name: str) -> str:
+        return f"--positive {shlex.quote(name if both else f'{column}={name}')}"
+
     if len(held) <= 2:
         return InputError(
-            f"{where} {with_rows(held)}; which is the positive one?\nAdd {listing(flags, 'or')}."
+            f"{where} {with_rows(held)}; which is the positive one?\nAdd "
+            f"{listing((flag(name) for name, _ in held), 'or')}."
         )
     odd = [tally for key, tally in values.found.items() if key not in _YES | _NO]
     if values.found.keys() & _YES and values.found.keys() & _NO and 0 < len(odd) <= 3:
         return InputError(
             f"{where} yes and no values, but also {with_rows(odd)}.\nCorrect or blank those cells, "
-            "name every positive value with --positive, or add --task multiclass."
+            "or name every positive value with --positive. For classes, evenhand audit takes "
+            "--task multiclass."
         )
     return InputError(
-        f"{where} {with_rows(held)}; which are positive?\nName each one, as in {flags[-1]}. For "
-        f"classes add --task multiclass, and for scores use --score COL --threshold T."
+        f"{where} {with_rows(held, 12)}; which are positive?\nName each one with {flag('VALUE')}. "
+        "For scores use --score COL --threshold T. For classes, evenhand audit takes --task "
+        "multiclass."
     )

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.criteria import DEMOGRAPHIC_PARITY, Limits
-from evenhand.mitigate.base import Training, read_classes
+from evenhand.mitigate.base import Training, gives_chances, read_classes
 from evenhand.mitigate.learner import seeded
 from evenhand.mitigate.pre.terms import read_pairs, replace_terms, reverse
 from evenhand.mitigate.summary import Summary
@@ -91,7 +91,7 @@ class TextAugmentation(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return np.asarray(self.model_.predict(_texts(X)))
 
-    @available_if(lambda self: self.model is None or hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
+    @available_if(gives_chances)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """The model's chance of each class, in the order of `classes_`."""
         check_is_fitted(self)
