@@ -29,7 +29,7 @@ class Rival:
 
     def row(self, work, ours, inputs, large):
         bound = inputs.bind(self.work)
-        theirs = bound() if self.elsewhere else patiently(bound)
+        theirs = bound() if self.elsewhere else (patiently if self.faster else best)(bound)
         # Fixed costs rule a small input, so there a peer need only be beaten twice over.
         targets = (self.faster, self.within) if large else (self.faster and 2, None)
         return Row(work, ours[0], self.title, theirs, *targets, inputs.size, ours[1])

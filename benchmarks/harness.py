@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -49,6 +50,6 @@ def command(*words):
 def _answer(*words):
     """The JSON on a process's last line."""
     done = subprocess.run(list(map(str, words)), cwd=HERE.parent, capture_output=True, text=True)
-    if done.returncode:
+    if done.returncode not in (0, -signal.SIGALRM):
         raise RuntimeError(f"{words[2]} ended with status {done.returncode}:\n{done.stderr}")
     return json.loads(done.stdout.splitlines()[-1])

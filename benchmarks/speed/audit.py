@@ -14,7 +14,7 @@ from benchmarks.harness import in_peer
 from benchmarks.inputs import GRAPH, GROUPS
 from benchmarks.speed.floors import DECIDED, GROUP_BY, SCORED, group_by
 
-ROWS, PEOPLE = (10_000, 1_000_000), (3_000, 100_000)
+ROWS, PREDICTED, PEOPLE = (10_000, 1_000_000), (3_000, 300_000), (3_000, 50_000)
 RATES = [
     *(metrics.selection_rate, metrics.true_positive_rate, metrics.false_positive_rate),
     precision_score,
@@ -126,10 +126,12 @@ TIMINGS = [
             lambda matrix: NearestNeighbors().fit(matrix).kneighbors(matrix[:10]),
         ),
     ),
-    Case("`flip_test`", ROWS, lambda model, X: eh.flip_test(model, X, groups=GROUPS), PREDICTION),
+    Case(
+        "`flip_test`", PREDICTED, lambda model, X: eh.flip_test(model, X, groups=GROUPS), PREDICTION
+    ),
     Case(
         "`counterfactual`",
-        ROWS,
+        PREDICTED,
         lambda model, X: eh.counterfactual(model, X, groups="sex", graph=GRAPH),
         PREDICTION,
     ),

@@ -2,6 +2,8 @@
 
 import numpy as np
 import polars as pl
+from scipy.optimize import LinearConstraint, milp
+from scipy.sparse import eye, kron
 
 import evenhand as eh
 from benchmarks.case import Case, Rival
@@ -39,6 +41,20 @@ def aif360(risk, codes, folder):
     return peer["seconds"]
 
 
+def programme(risk, codes):
+    """The linear programme with a chance for each item in each of ten positions."""
+    size, attention = len(risk), 1 / np.log2(np.arange(10) + 2)
+    member = np.equal.outer(np.unique(codes), codes)
+    means = member / member.sum(axis=1, keepdims=True)
+    constraints = [
+        LinearConstraint(kron(eye(size), np.ones(10)), 0, 1),
+        LinearConstraint(kron(np.ones(size), eye(10)), 1, 1),
+        LinearConstraint(np.kron(means[1:] - means[0], attention), 0, 0),
+    ]
+    assert milp(-np.kron(risk, attention), constraints=constraints).success
+
+
+PROGRAMME = "The whole programme by SciPy, not split into orders"
 GROUP_BY = Rival("A group-by of list and group", group_by, within=3)
 ORDER = Rival("Sorting the lists", lambda log: log.sort("search", "fit"))
 
@@ -51,7 +67,18 @@ TIMINGS = [
         Rival(GROUP_BY.title, group_by),
     ),
     Case("`rerank` by quotas", (2_500, 250_000), rerank(), ORDER),
-    Case("`rerank` by exposure", (250, 5_000), rerank(method="exposure"), ORDER),
+    Case(
+        "`rerank` by exposure",
+        (100, 1_000),
+        rerank(method="exposure"),
+        Rival(
+            PROGRAMME,
+            lambda log: [
+                programme(one["fit"].to_numpy(), one["seller"].to_numpy())
+                for one in log.partition_by("search")
+            ],
+        ),
+    ),
     Case(
         "`det_const_sort`, the top 1%",
         (1_000, 100_000),
@@ -71,7 +98,7 @@ TIMINGS = [
         "`exposure_lp`, the top 10",
         (30, 1_000),
         lambda risk, codes: ranking.exposure_lp(risk, codes, top=10),
-        SORT,
+        Rival(PROGRAMME, programme),
     ),
     Case(
         "`calibrated`, the top 10",
