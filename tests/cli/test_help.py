@@ -19,7 +19,7 @@ from evenhand.tables import example
 
 #: The pretrained models have tests of their own.
 STAND_INS = {
-    "distilbert/distilgpt2": "own:go_on --classifier own:rude",
+    "distilbert/distilgpt2": "own:rude",
     "microsoft/resnet-50": "own:colour",
 }
 
@@ -40,7 +40,7 @@ def write_files():
     Path("fairness.toml").write_text(
         'groups = "sex"\ndecision = "approved"\n[require.demographic_parity]\ntolerance = 0.5'
     )
-    Path("own.py").write_text(OWN + "def go_on(prompts): return list(prompts)")
+    Path("own.py").write_text(OWN)
     Path("credit").mkdir()
     Path("credit/model.py").write_text("def pipeline(rows): return rows['income'] > 60_000")
     bundled = json.dumps(json.loads((files("evenhand") / "data/probe-sets.json").read_bytes()))

@@ -1,10 +1,14 @@
 import json
 import subprocess
 import sys
+from inspect import signature
 from pathlib import Path
 
 import pytest
-from samples import LOAN_CELLS, counts, from_cells
+from commands import COMMANDS
+from samples import LOAN_CELLS, counts, from_cells, people
+
+import evenhand as eh
 
 ROOT = Path(__file__).parents[2]
 AUDIT = "audit", "loans.csv", "--group", "g", "--label", "y", "--decision", "pred"
@@ -55,6 +59,19 @@ def test_a_metric_is_loaded_by_name(cli, loans):
     result = cli.json(*AUDIT, "--metric", "numpy:dot")
     assert [group["rates"]["dot"]["value"] for group in result["groups"]] == [72, 30]
     assert "Cannot load --metric" in cli(*AUDIT, "--metric", "numpy:nothing", status=2).stderr
+
+
+def test_a_comparison_records_its_model_as_it_was_typed(cli):
+    people(400).write_csv("rows.csv")
+    model = "sklearn.linear_model:LogisticRegression"
+    columns = "--group", "g", "--label", "y", "--feature", "score", "--method", "reweighing"
+    assert cli.json("compare", "rows.csv", *columns, "--model", model)["options"]["model"] == model
+
+
+def test_every_option_of_audit_and_hiring_reaches_the_library():
+    for name in ("audit", "hiring"):
+        options = {option.name for option in COMMANDS[name].params} - {"as_json", "html"}
+        assert options <= signature(getattr(eh, name)).parameters.keys()
 
 
 def test_an_audit_imports_no_heavy_library(loans):

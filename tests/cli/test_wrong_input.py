@@ -134,6 +134,10 @@ def test_a_name_that_starts_with_a_tilde_is_a_name(cli, refused):
     cli("check", "~$rows.csv", *CHECK[2:])
 
 
+def test_a_name_that_is_not_utf8_is_refused(refused):
+    assert "Rename the file" in refused("check", os.fsdecode(b"\xe9.csv"), *CHECK[2:])
+
+
 def test_an_output_cannot_replace_one_of_a_patterns_files(refused):
     assert "is the input" in refused("check", "row*.csv", *CHECK[2:], "--junit", "rows.csv")
 

@@ -160,5 +160,6 @@ def test_choose_writes_a_policy_that_check_takes(cli):
     cli(*words, stdin="2\n1\n2\n1\n")
     result = cli.json(*CHECK, status=1)
     assert result["criteria"][0]["name"] == "equal_opportunity"
-    assert "Only a small share" in result["rationale"]["why"]
+    assert result["rationale"]["why"].endswith("the same chance of help.")
+    assert "Only a small share" in Path("policy.toml").read_text()
     assert "exists already" in cli(*words, stdin="1\n1\n", status=2).stderr

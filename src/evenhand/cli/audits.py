@@ -1,6 +1,7 @@
 """The commands that ask whether a model is unfair."""
 
 import os
+import shlex
 import sys
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -47,6 +48,7 @@ def audit(
     weight: o.Weight = None,
     count: o.Count = None,
     bins: o.Bins = None,
+    unknown: o.Unknown = None,
     reference: o.Reference = None,
     criterion: o.Criterion = None,
     tolerance: o.Tolerance = None,
@@ -60,6 +62,15 @@ def audit(
     metric: Annotated[
         str | None,
         o.option("--metric", "MODULE:NAME", "Audit your own function of y_true and y_pred."),
+    ] = None,
+    title: Annotated[str | None, o.option("--title", "TEXT", "The report's title.")] = None,
+    positive_means: Annotated[
+        str | None,
+        o.option("--positive-means", "TEXT", "Plain words for a positive outcome: reoffended."),
+    ] = None,
+    negative_means: Annotated[
+        str | None,
+        o.option("--negative-means", "TEXT", "Plain words for a negative one: did not reoffend."),
     ] = None,
     random_state: o.RandomState = None,
     sheet: o.Sheet = None,
@@ -120,9 +131,14 @@ def hiring(
         bool,
         o.option("--exclude-small", None, "Leave categories under 2% out of the impact ratios."),
     ] = False,
-    unknown: Annotated[
+    unknown: o.Unknown = None,
+    undecided: Annotated[
         list[str] | None,
-        o.option("--unknown", "VALUE", "A further answer to count as unknown. Repeatable."),
+        o.option(
+            "--undecided",
+            "VALUE",
+            "A decision that leaves the person out, such as Withdrawn. Repeatable.",
+        ),
     ] = None,
     audit_date: Annotated[
         str | None, o.option("--audit-date", "TEXT", "The date of this audit.")
@@ -204,6 +220,9 @@ def choose(
     emit(choice, as_json, html)
     if output is not None:
         wrote(output, "the policy")
+        typer.echo(
+            f"Use it with: evenhand check FILE --policy {shlex.quote(str(output))}", err=True
+        )
 
 
 def _ask(question: "Question") -> str | None:

@@ -1,5 +1,6 @@
 """The command that tries every fix."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import evenhand
@@ -63,4 +64,7 @@ def compare(
             options["model"] = found() if isinstance(found, type) else found
         except TypeError as error:
             raise InputError(f"Cannot build --model {model}: {error}. Name an instance.") from error
-    emit(evenhand.compare(**options), as_json, html)
+    result = evenhand.compare(**options)
+    if model is not None:  # as it was typed, so that the report's command can be run again
+        result = replace(result, options={**result.options, "model": model})
+    emit(result, as_json, html)

@@ -104,6 +104,10 @@ Graph = Annotated[
         "--graph", "CHILD=PARENT,...", "What affects a column, for counterfactuals. Repeatable."
     ),
 ]
+Unknown = Annotated[
+    list[str] | None,
+    option("--unknown", "VALUE", "An answer that names no group, such as Declined. Repeatable."),
+]
 Sheet = Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")]
 Decimal = Annotated[
     str | None, option("--decimal", "MARK", "'.' or ',', if 1,234 could be read two ways.")

@@ -67,7 +67,7 @@ def words(
     emit(probes.word_associations(**options), as_json, html)
 
 
-@command("evenhand probe text distilbert/distilgpt2 --test continuations", probe)
+@command("evenhand probe text distilbert/distilgpt2 --test preferences", probe)
 def text(
     model: Model,
     test: Annotated[

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 
 import evenhand
 from evenhand.cli import options as o
-from evenhand.cli.program import command, emit
+from evenhand.cli.program import command, emit, library_options
 from evenhand.errors import InputError
 
 Policy = Annotated[Path, typer.Option("--policy", metavar="PATH", help="The policy's TOML file.")]
@@ -100,19 +101,19 @@ def monitor(
     """Watch decisions as they come. Exits with 1 while an alarm stands."""
     if not data and (state is None or not state.is_file() or not state.stat().st_size):
         raise InputError("Give a FILE of decisions, or the --state of a monitor that has some.")
+    feeding = {
+        "time": time,
+        "every": every,
+        "date_order": date_order,
+        "id": id,
+        "batch_id": batch_id,
+    }
     with _set_in(policy):
         watching = evenhand.Monitor(policy, state)
         status = watching.acknowledge() if acknowledge else watching.status()
         for file in data or ():
-            status = watching.update(
-                file,
-                time=time,
-                every=every,
-                date_order=date_order,
-                id=id,
-                batch_id=batch_id,
-                labels_only=labels_only,
-            )
+            status = watching.update(file, **feeding, labels_only=labels_only)
+    status = replace(status, options={**status.options, **library_options(feeding)})
     status.to_prometheus(prometheus)
     emit(status, as_json, html)
     raise typer.Exit(int(status.alarm))

@@ -39,6 +39,8 @@ def expand(source: PathLike, scratch: Path) -> list[tuple[str, Path]]:
                 with path.open("rb") as pipe:
                     shutil.copyfileobj(pipe, out)
         return [("standard input" if given == STANDARD_INPUT else given, copy)]
+    if re.search("[\ud800-\udfff]", given):  # which Polars cannot open
+        raise InputError(f"The name {given} is not in UTF-8. Rename the file.")
     if path.is_file():
         return [(given, path)]
     if given and path.is_dir():

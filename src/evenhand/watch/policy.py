@@ -241,7 +241,6 @@ def write_policy(choice: Choice, path: storage.PathLike, columns: Mapping[str, A
     def line(key: str, value: object) -> str:
         return f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
-    answers = " ".join(f"{q.text} {q.answers[answer].text}." for q, answer in choice.path)
     lines = [
         line("format", FORMAT),
         *(
@@ -251,7 +250,8 @@ def write_policy(choice: Choice, path: storage.PathLike, columns: Mapping[str, A
         line("punitive", choice.punitive),
         f"\n[require.{choice.criterion}]",
         "tolerance = 0.05\nmin_ratio = 0.8\n\n[rationale]",
-        line("why", f"{choice.leaf.why} {answers}"),
+        *(f"# {q.text} {q.answers[answer].text}." for q, answer in choice.path),
+        line("why", choice.leaf.why),
         "agreed_with = [] # who took part in the choice",
     ]
     storage.write(path, "\n".join(lines) + "\n")
