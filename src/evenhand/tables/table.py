@@ -97,7 +97,9 @@ class Table:
         own = self.frame.collect_schema().names()[: len(self.header)]
         read = {f"\0{alias}": column for alias, column in chosen.items()}
         with reading(self.name, self.explain):
-            for batch in self.frame.with_columns(**read).to_native().collect_batches(chunk_size=_BATCH_ROWS):
+            for batch in (
+                self.frame.with_columns(**read).to_native().collect_batches(chunk_size=_BATCH_ROWS)
+            ):
                 inputs = batch[list(read)]
                 inputs.columns = list(chosen)
                 yield batch[own], inputs
