@@ -39,3 +39,11 @@ def test_units_do_not_matter():
 def test_bad_weights_are_refused(weights, message):
     with pytest.raises(InputError, match=message):
         Distance.fit(pl.DataFrame(PEOPLE), weights=weights)
+
+
+@pytest.mark.parametrize("k", [1, 4, 100])
+def test_the_nearest_come_in_order_with_ties_by_position(k):
+    people = pl.DataFrame({"age": np.random.default_rng(0).integers(5, size=40)})
+    distance = Distance.fit(people)
+    expected = np.argsort(distance.between(people[:3], people), axis=1, kind="stable")[:, :k]
+    assert distance.nearest(people[:3], people, k).tolist() == expected.tolist()

@@ -11,6 +11,7 @@ from evenhand import InputError, audit_ranking
 from evenhand.mitigate.ranking import (
     calibrated,
     det_const_sort,
+    exposure,
     exposure_lp,
     fair_minimums,
     fair_star,
@@ -211,3 +212,11 @@ def test_scores_without_a_true_zero_get_no_percentage():
 def test_bad_options_are_refused_with_their_cure(options, message):
     with pytest.raises(InputError, match=message):
         rerank(candidates(), **COLUMNS | options)
+
+
+def test_the_exposure_lottery_is_found_in_a_few_rounds(monkeypatch):
+    rounds, mix = [], exposure._mix
+    monkeypatch.setattr(exposure, "_mix", lambda *given: rounds.append(1) or mix(*given))
+    random = np.random.default_rng(0)
+    assert exposure_lp(random.random(40), np.arange(40) % 6, top=10).feasible
+    assert len(rounds) <= 5

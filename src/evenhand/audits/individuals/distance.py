@@ -71,4 +71,9 @@ class Distance:
 
     def nearest(self, rows: Any, among: Any, k: int = 1) -> Ints:
         """For each of a few `rows`, the positions of its `k` nearest in `among`, nearest first."""
-        return np.argsort(self.between(rows, among), axis=1, kind="stable")[:, :k]
+        apart = self.between(rows, among)
+        found = np.empty((len(apart), min(k, apart.shape[1])), dtype=np.intp)
+        for row, nearest in zip(apart, found, strict=True) if found.size else ():
+            close = np.flatnonzero(row <= np.partition(row, len(nearest) - 1)[len(nearest) - 1])
+            nearest[:] = close[np.argsort(row[close], kind="stable")[:k]]
+        return found

@@ -22,6 +22,7 @@ CRITERIA = ("parity", "treatment", "impact")
 #: The price of missing the constraint, against a list whose whole value is about 1.
 _PENALTY = 1e4
 _PRECISION = 1e-9
+_STEPS_PER_GROUP, _MOST_SORTED = 40, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def exposure_lp(
     rows = _quantities(merit, codes, criterion)
     weights = attention(top)
     value = merit / (np.abs(merit).max() * weights.sum() or 1)
-    orders = [best_first(merit)[:top]]
+    orders = [best_first(merit)[:top], *_likely_orders(value, rows, weights)]
     while True:
         gains = np.array([value[order] @ weights for order in orders])
         got = np.array([rows[:, order] @ weights for order in orders]).T
@@ -83,6 +84,19 @@ def exposure_lp(
     feasible = bool(solution.x[len(orders) + 1 :].sum() < 1e-6)
     best = float(merit[orders[0]] @ weights)
     return Lottery(kept, chances, exposure, float(exposure @ merit), best, feasible)
+
+
+def _likely_orders(value: Floats, rows: Floats, weights: Floats) -> list[Ints]:
+    """The orders met as prices settle by ever smaller steps. They spare most rounds of the LP."""
+    prices, ease, met = np.zeros(len(rows)), rows.max(axis=1) ** -2, {}
+    steps = min(_STEPS_PER_GROUP * (len(rows) - 1), _MOST_SORTED // len(value))
+    for step in np.geomspace(0.3, 1e-4, max(steps, 0)) * np.ptp(value):
+        order = best_first(value + prices @ rows)[: len(weights)]
+        met[order.tobytes()] = order
+        got = rows[:, order] @ weights
+        excess = got - got @ ease / ease.sum()
+        prices -= step * excess * ease / (np.sqrt(excess**2 @ ease) or 1)
+    return list(met.values())[-8 * len(rows) :]
 
 
 def _quantities(merit: Floats, codes: Ints, criterion: str) -> Floats:
