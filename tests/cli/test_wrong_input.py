@@ -148,6 +148,12 @@ def test_advice_to_add_an_option_says_where_it_goes_in_a_policy(refused):
         assert "is the key positive in policy.toml" in refused(command, *CHECK[1:])
 
 
+def test_an_aside_is_given_only_where_its_option_exists(refused):
+    columns = "rows.csv", "--group", "g", "--label", "id", "--score", "score"
+    assert "--task" in refused("audit", *columns, "--threshold", 0.5)
+    assert "--task" not in refused("thresholds", *columns)
+
+
 def test_the_users_own_code_is_blamed_for_its_errors(refused):
     Path("own.py").write_text(
         "from sklearn.svm import SVC\nunfitted = SVC()\ndef broken(rows): return {}['income']"

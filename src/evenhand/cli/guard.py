@@ -18,6 +18,7 @@ from evenhand.errors import MODEL_FAILED, InputError
 OUTPUTS = ("output", "junit", "markdown", "prometheus", "html")
 #: How the help shows a value that may name a file, or code in one.
 _FILE = re.compile("FILE|PATH|RULE|MODEL|MODULE|VECTORS|IMAGES")
+_ASIDE = re.compile(r"\b(?:If|For) [^.\n]*?(--[a-z-]+)[^.\n]*\.")
 _MAY_BE_BLANK = ("unknown", "audit_date", "data_source", "in_use_since")
 
 
@@ -40,8 +41,15 @@ class Guarded(TyperCommand):
             from evenhand.report.figures import printable
 
             status, message = _blame(error, inputs)
+            if "policy" not in ctx.params:  # which takes the options that its command lacks
+                message = self._without_other_options(message)
             print(printable(message), file=sys.stderr)
             raise typer.Exit(status) from None
+
+    def _without_other_options(self, message: str) -> str:
+        """Drop an aside that advises an option which only other commands have."""
+        own = {flag for parameter in self.params for flag in parameter.opts}
+        return _ASIDE.sub(lambda aside: aside[0] * (aside[1] in own), message).rstrip()
 
     def _inputs(self, given: dict[str, Any]) -> list[str]:
         """The values that may name files to read. Refuses a blank one, of any kind."""
