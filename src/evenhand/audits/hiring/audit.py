@@ -1,6 +1,5 @@
 """`hiring`: from applicants to impact ratios."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,13 +18,7 @@ from evenhand.measure.options import listed
 from evenhand.tables.names import fold, spell
 from evenhand.tables.request import count_rows
 from evenhand.tables.tidy import tidy
-
-_UNKNOWN = re.compile(
-    r"n/a|null|#n/a|[-?]+|missing|blank|none given|no (answer|response|data)|opt(ed)?[ -]out"
-    r"|.*\b(unknown|declin\w+|refus\w+|un(specified|disclosed|declared|reported|answered))\b.*"
-    r"|.*(\bnot|n['\u2019]t)\b.*\b(say|answer|disclos|identif|declar|stat|specif|provid|known|report|"
-    r"given|availab|respond|share)\w*.*"
-)
+from evenhand.tables.unknowns import with_unknowns_blank
 
 
 def hiring(
@@ -81,7 +74,7 @@ def hiring(
     raw, origin = count_rows(
         data, options, sheet=sheet, decimal=decimal, scores="exact" if by_median else "none"
     )
-    raw = _with_unknowns_blank(raw, listed(unknown))
+    raw = with_unknowns_blank(raw, listed(unknown), refusals=True)
     raw = _without_undecided(raw, listed(undecided))
     median = None
     if by_median:
@@ -92,7 +85,7 @@ def hiring(
         ready, subjects_for(ready, None, None, False)[0], limits, origin, least_people=fewest
     )
     implied = {"groups", "task", *(["threshold"] if by_median else [])}
-    shown = dict(zip(attributes, raw.plan.groups, strict=True))
+    shown: dict[str, Any] = dict(zip(attributes, raw.plan.groups, strict=True))
     shown |= {name: given for name, given in audit.options.items() if name not in implied}
     more = {"unknown": listed(unknown), "undecided": listed(undecided)}
     shown |= {"exclude_small": exclude_small} | {k: given for k, given in more.items() if given}
@@ -108,22 +101,6 @@ def hiring(
     details = {"audit_date": audit_date, "data_source": data_source, "in_use_since": in_use_since}
     texts = {key: None if text is None else str(text) for key, text in details.items()}
     return Hiring(**vars(audit) | changes, median=median, details=texts)
-
-
-def _with_unknowns_blank(raw: Counts, named: Sequence[str]) -> Counts:
-    also = {fold(str(name)) for name in named}
-    attributes, notes = {}, list(raw.notes)
-    for column, axis in raw.attributes.items():
-        unknown = sorted(
-            name
-            for name in axis.names
-            if name and (_UNKNOWN.fullmatch(fold(name)) or fold(name) in also)
-        )
-        names = [None if name in unknown else name for name in axis.names]
-        attributes[column] = axis.renamed(names, dict.fromkeys(names))
-        if unknown:
-            notes.append(f"In {quote(column)}, {listing(map(quote, unknown))} counted as unknown.")
-    return replace(raw, attributes=attributes, notes=tuple(notes))
 
 
 def _without_undecided(raw: Counts, named: Sequence[str]) -> Counts:
