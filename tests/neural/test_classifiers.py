@@ -107,7 +107,9 @@ def test_the_summary_reports_the_three_limits_of_the_method(fitted, open_page):
     assert group["after"]["value"] < group["before"]["low"]
     assert (age["attribute"], age["named"], age["recoverable"]) == ("age", False, True)
     assert "still recovers age" in str(fitted.summary_)
-    assert "What the features still reveal" in open_page(fitted.summary_).inner_text("body")
+    page = open_page(fitted.summary_).inner_text("body")
+    assert "What the features still reveal" in page
+    assert "leading directions, by group" in page
 
 
 def test_the_summary_of_many_classes_agrees_with_an_audit():
@@ -224,6 +226,4 @@ def test_images_train_with_the_default_encoder_and_get_a_summary():
 def test_without_pytorch_a_name_says_how_to_install_it():
     code = "import sys; sys.modules['torch'] = None; import evenhand; evenhand.neural.DBVAE"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stderr.endswith(
-        'This needs torch. Install it with: pip install "evenhand[torch]"\n'
-    )
+    assert done.stderr.endswith('run: pip install ".[torch]"\n')

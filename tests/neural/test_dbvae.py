@@ -1,4 +1,3 @@
-import io
 import json
 from pathlib import Path
 
@@ -125,22 +124,26 @@ def test_a_folder_trains_as_its_array_does_and_leaves_random_state_alone(tmp_pat
     from_folder = DBVAE(positive="disc", **SMALL).fit(tmp_path, "folder")
     from_array = DBVAE(**SMALL).fit(images, y)
     assert np.array_equal(
-        from_folder.decision_function(tmp_path), -from_array.decision_function(images)
+        from_folder.decision_function(tmp_path), from_array.decision_function(images)
     )
     assert np.array_equal(from_folder.predict(images) == "disc", from_array.predict(images))
+    assert from_folder.classes_.tolist() == ["noise", "disc"]
+    assert from_folder.resampling_.table()["file"][3].endswith("003.png")
     assert torch.equal(torch.get_rng_state(), state)
 
 
 def test_the_pictures_show_the_rare_kind_at_one_end(fitted, tmp_path, open_page):
     resampling = fitted.resampling_
 
-    def first_disc(name):
+    def dark_discs(name):
         resampling.save_chart(tmp_path / "sheet.png", name)
-        return np.asarray(Image.open(io.BytesIO((tmp_path / "sheet.png").read_bytes())))[
-            32, 32
-        ].mean()
+        sheet = np.asarray(Image.open(tmp_path / "sheet.png"))
+        cells = sheet.reshape(4, 66, 6, 66, 3)[:, 24:40, :, 24:40]
+        return (cells.mean(axis=(1, 3, 4)) < 130).sum()
 
-    assert first_disc("most_sampled") < 140 < first_disc("least_sampled")
+    # Of the 600 discs, 12 are dark.
+    assert dark_discs("most_sampled") >= 6
+    assert dark_discs("least_sampled") == 0
     assert resampling.to_dict()["effective_size_by_epoch"][:2] == pytest.approx([600, 200])
     page = open_page(resampling)
     assert page.locator("img").count() == 4

@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from evenhand.errors import InputError, unknown
 from evenhand.measure import rates
 from evenhand.measure.arrays import Floats
-from evenhand.measure.options import require_count as require_count
-from evenhand.measure.options import require_number as require_number
+from evenhand.measure.options import require_number
 from evenhand.measure.rates import Measure, Rate
 
 

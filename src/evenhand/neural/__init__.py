@@ -51,6 +51,6 @@ _load, __dir__, __all__ = exports(
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
+    if name in __all__ and name != "LatentSampler":
         require("torch", "torch")
     return _load(name)

@@ -72,24 +72,55 @@ def projected_backward(
     >>> w.grad.tolist()
     [-1.0, 1.0]
     """
-    ours = [parameter for parameter in predictor if parameter.requires_grad]
-    theirs = [parameter for parameter in adversary if parameter.requires_grad]
-    helps_task = torch.autograd.grad(task_loss, ours, retain_graph=True, materialize_grads=True)
-    helps_adversary = torch.autograd.grad(adversary_loss, ours + theirs, materialize_grads=True)
+    Projection(adversary_loss, predictor, adversary, strength).backward(task_loss)
 
-    # One inner product over all parameters, as if they were a single long vector.
-    task, leak = (
-        torch.cat([part.reshape(-1) for part in gradients[: len(ours)]])
-        for gradients in (helps_task, helps_adversary)
-    )
-    along = (task @ leak) / (leak @ leak).clamp_min(torch.finfo(leak.dtype).tiny)
-    update = torch.split(task - (along + strength) * leak, [part.numel() for part in ours])
-    gradients = [*update, *helps_adversary[len(ours) :]]
-    for parameter, gradient in zip(ours + theirs, gradients, strict=True):
-        if parameter.grad is None:
-            parameter.grad = torch.empty_like(parameter).copy_(gradient.reshape(parameter.shape))
+
+class Projection:
+    """The adversary's gradient, kept so that several steps of the predictor can be turned from it.
+
+    Making one gives the adversary's own parameters their gradient.
+    """
+
+    def __init__(
+        self,
+        adversary_loss: Tensor,
+        predictor: Iterable[Tensor],
+        adversary: Iterable[Tensor] = (),
+        strength: float = 1.0,
+    ) -> None:
+        self.predictor, theirs = (
+            [parameter for parameter in side if parameter.requires_grad]
+            for side in (predictor, adversary)
+        )
+        gradients = torch.autograd.grad(
+            adversary_loss, self.predictor + theirs, retain_graph=True, materialize_grads=True
+        )
+        _gather(theirs, gradients[len(self.predictor) :])
+        self.parts, self.strength = gradients[: len(self.predictor)], strength
+        # One inner product over all parameters, as if they were a single long vector.
+        leak = _flat(self.parts)
+        self.scaled = leak / (leak @ leak).clamp_min(torch.finfo(leak.dtype).tiny)
+
+    def backward(self, task_loss: Tensor) -> None:
+        task = torch.autograd.grad(task_loss, self.predictor, materialize_grads=True)
+        away = -self.strength - _flat(task) @ self.scaled
+        turned = [torch.addcmul(t, leak, away) for t, leak in zip(task, self.parts, strict=True)]
+        _gather(self.predictor, turned)
+
+
+def _flat(parts: Iterable[Tensor]) -> Tensor:
+    return torch.cat([part.flatten() for part in parts])
+
+
+def _gather(parameters: Iterable[Tensor], gradients: Iterable[Tensor]) -> None:
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        if parameter.grad is not None:
+            parameter.grad += gradient
+        elif gradient.stride() == parameter.stride():
+            parameter.grad = gradient
         else:
-            parameter.grad += gradient.reshape(parameter.shape)
+            # A fused optimiser reads a gradient in the memory order of its parameter.
+            parameter.grad = torch.empty_like(parameter).copy_(gradient)
 
 
 class Adversary(nn.Module):
@@ -122,9 +153,9 @@ class Adversary(nn.Module):
             heads[list(outcomes)] = head
         #: The head that judges each class, or -1 where the criterion ignores that class.
         self.register_buffer("heads", heads)
-        self.groups = groups
+        self.groups, self.cells = groups, len(strata) * groups
         self.needs_y = strata != [tuple(range(classes))]
-        last = nn.Linear(hidden or inputs, len(strata) * groups)
+        last = nn.Linear(hidden or inputs, self.cells)
         # An adversary that starts with no opinion does not push the predictor at random.
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
@@ -144,7 +175,7 @@ class Adversary(nn.Module):
         counted = (head >= 0) & (group >= 0)
         head, group = head.clamp_min(0), group.clamp_min(0)
         cell = head * self.groups + group
-        size = torch.bincount(cell[counted], minlength=len(self.heads) * self.groups)
+        size = torch.bincount(cell[counted], minlength=self.cells)
         weight = counted / size[cell].clamp_min(1)
         losses = functional.cross_entropy(self.guesses(seen, head), group, reduction="none")
         return (losses * weight).sum() / weight.sum().clamp_min(1)

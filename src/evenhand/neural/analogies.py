@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from evenhand.errors import InputError, listing, quote
+from evenhand.measure.options import listed
 from evenhand.neural.words import METHODS, debias_words
 from evenhand.report.blocks import Report, Section, Table, Text, Value
-from evenhand.report.result import Result
+from evenhand.report.result import Result, as_columns
 from evenhand.tables.directions import GENDER_PAIRS, known_pairs, pair_direction
 from evenhand.tables.vectors import read_vectors
 
@@ -44,8 +45,7 @@ class Analogy(Result):
             for method, found in self.answers.items()
             for rank, answer in enumerate(found, 1)
         ]
-        names = ("method", "rank", *Answer._fields)
-        return {name: [row[at] for row in rows] for at, name in enumerate(names)}
+        return as_columns(("method", "rank", *Answer._fields), rows)
 
     def lean(self, method: str) -> float:
         """The mean projection of a method's answers."""
@@ -104,7 +104,7 @@ def analogy(
         raise InputError("The vectors hold no other word that could be the answer.")
     direction, used = pair_direction(plain, pairs), known_pairs(plain, pairs)
     answers = {}
-    for method in dict.fromkeys(["none", *([methods] if isinstance(methods, str) else methods)]):
+    for method in dict.fromkeys(["none", *listed(methods)]):
         solver = debias_words(
             plain, method, pairs=pairs, analogies=analogies, keep=keep, random_state=random_state
         )

@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,11 +16,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from evenhand.errors import InputError
-from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import Criterion, Limits, require_count, require_number
+from evenhand.measure.arrays import Floats, Ints, place_in_group
+from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
+from evenhand.measure.options import listed, require_count, require_number
 from evenhand.mitigate.base import Classifier, FairnessWarning, Training
 from evenhand.mitigate.summary import Summary
-from evenhand.neural import review, runtime
+from evenhand.neural import leaks, review, runtime
 from evenhand.neural.inputs import ImageInputs, Inputs, TableInputs, batch_count, outputs, shuffled
 from evenhand.neural.networks import ImageEncoder, table_encoder
 from evenhand.progress import working
@@ -28,7 +29,6 @@ from evenhand.report import figures
 from evenhand.tables.features import Features
 from evenhand.tables.images import Images, read_images
 from evenhand.tables.sample import Sample
-from evenhand.tables.sources import Origin
 
 #: On a table, the plain twin stops after so many epochs without a better held-out loss.
 _PATIENCE = 3
@@ -63,32 +63,39 @@ class Run:
     def on_device(self, rows: Ints) -> Tensor:
         return torch.from_numpy(rows).to(self.y.device)
 
+    def loss(self, logits: Tensor, rows: Ints) -> Tensor:
+        # With the rows last, PyTorch takes many at once, which for few classes is far quicker.
+        y = self.y.index_select(0, self.on_device(rows))
+        return functional.cross_entropy(logits.T[None], y[None])
 
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class NetworkClassifier(Classifier):
-    """A subclass has the parameters below, and gives `_criterion` and `_train`."""
+    """A subclass gives `_criterion` and `_train`."""
+
+    groups: Any = field(default=None, kw_only=False)
+    criterion: str = "equalized_odds"
+    tolerance: float | None = None
+    min_ratio: float | None = None
+    confidence: float = DEFAULT_CONFIDENCE
+    unnamed: Any = None
+    hidden: Sequence[int] = (64,)
+    encoder: nn.Module | None = None
+    augment: bool = True
+    epochs: int = 25
+    batch_size: int | None = None
+    learning_rate: float = 0.002
+    weight_decay: float = 0.1
+    validation_fraction: float = 0.15
+    summary: bool = True
+    device: Any = "auto"
+    random_state: int | None = None
 
     title: ClassVar[str]
-    encoder: nn.Module | None
-    hidden: Sequence[int]
-    unnamed: Any
-    augment: bool
-    epochs: int
-    batch_size: int | None
-    learning_rate: float
-    weight_decay: float
-    validation_fraction: float
-    tolerance: float | None
-    min_ratio: float | None
-    confidence: float
-    punitive: bool
-    summary: bool
-    device: Any
-    random_state: int | None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = True
-        tags.input_tags.allow_nan = True
         return tags
 
     @abstractmethod
@@ -152,11 +159,8 @@ class NetworkClassifier(Classifier):
         return training, TableInputs(matrix.to(device))
 
     def _unnamed(self, sample: Sample) -> dict[tuple[str, bool], Ints]:
-        given = self.unnamed
-        listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
-        return {
-            (name, False): review.attribute_codes(sample, name) for name in map(sample.name, listed)
-        }
+        names = map(sample.name, listed(self.unnamed))
+        return {(name, False): leaks.attribute_codes(sample, name) for name in names}
 
     def _encoder(self, inputs: Inputs, device: torch.device) -> tuple[nn.Module, int]:
         """The encoder to start from, and how many features it gives."""
@@ -168,8 +172,7 @@ class NetworkClassifier(Classifier):
         elif isinstance(inputs, ImageInputs):
             encoder = ImageEncoder(inputs.images.size)
         else:
-            hidden = self.hidden if isinstance(self.hidden, Sequence) else [self.hidden]
-            for width in hidden:
+            for width in (hidden := listed(self.hidden)):
                 require_count("Each of hidden", width)
             encoder = table_encoder(inputs.matrix.cpu(), hidden)
         first = np.arange(2)
@@ -199,7 +202,7 @@ class NetworkClassifier(Classifier):
         for _ in range(self.epochs):
             for rows in run.batches():
                 logits = network(run.inputs(rows, training=True))
-                functional.cross_entropy(logits, run.y[run.on_device(rows)]).backward()  # type: ignore[no-untyped-call]
+                run.loss(logits, rows).backward()  # type: ignore[no-untyped-call]
                 descent.step()
             run.epoch_done()
             if isinstance(run.inputs, TableInputs):
@@ -221,14 +224,15 @@ class NetworkClassifier(Classifier):
         networks, judge, held = (self._plain(run), network), run.judge, run.held
         before, after = (outputs(n, run.inputs, held).argmax(1).numpy() for n in networks)
         named = {(" / ".join(self.grouper_.columns), True): run.group.cpu().numpy()}
-        leaks, notes = review.find_leaks(
-            [outputs(n[0], run.inputs, held).numpy() for n in networks],
+        features = [outputs(n[0], run.inputs, held).numpy() for n in networks]
+        found, notes = leaks.find_leaks(
+            features,
             {key: codes[held] for key, codes in (named | unnamed).items()},
             self.confidence,
             self.random_state,
         )
         gap = judge.gap(held, after)
-        remarks = [leak.sentence() for leak in leaks]
+        remarks = [leak.sentence() for leak in found]
         if held is not run.trained and not np.isnan(gap.value):
             remarks.insert(
                 0,
@@ -238,7 +242,6 @@ class NetworkClassifier(Classifier):
         rows = "the fitting rows" if held is run.trained else "rows held out of training"
         accuracies = [judge.accuracy(held, predicted) for predicted in (after, before)]
         useless = "The network is little or no more accurate than giving everyone the same answer."
-        kind = judge.training.X.kind
         return Summary(
             method=self.title,
             before=judge.compare(held, before),
@@ -246,11 +249,15 @@ class NetworkClassifier(Classifier):
             rows=rows + ", which also chose the checkpoint" * ("epoch" in details),
             punitive=self.punitive,
             objection=None if judge.is_useful(held, *accuracies) else useless,
-            details=details | {"probes": [leak.to_dict() for leak in leaks]},
+            details=details | {"probes": [leak.to_dict() for leak in found]},
             remarks=remarks,
-            sections=[review.leak_section(leaks)] if leaks else [],
+            sections=[
+                leaks.section(found, leaks.maps(features, judge.training.take(held), judge.classes))
+            ]
+            if found
+            else [],
             notes=tuple(notes),
-            origin=Origin(kind="polars" if kind == "numpy" else kind),
+            origin=judge.training.X.origin,
         )
 
     def _run(self, X: Any, layers: slice) -> Floats:
@@ -285,7 +292,6 @@ def _hold_out(training: Training, share: float, random: np.random.Generator) -> 
     """Rows to train on, and the same share of each group and class to judge on."""
     cell = training.group * (training.y.max() + 1) + training.y
     order = np.lexsort((random.random(len(cell)), cell))
-    place = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
-    out = place + 1 <= share * np.bincount(cell)[cell[order]]
+    out = place_in_group(cell[order]) + 1 <= share * np.bincount(cell)[cell[order]]
     trained, held = np.sort(order[~out]), np.sort(order[out])
     return trained, held if len(held) else trained

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate.base import FairnessWarning, read_classes, read_weights
 from evenhand.neural import runtime, saving
-from evenhand.neural.inputs import ImageInputs, expose, mirror, outputs
+from evenhand.neural.augmentation import vary
+from evenhand.neural.inputs import ImageInputs, outputs
 from evenhand.neural.resampling import Resampling
 from evenhand.neural.reweighing import reweighed
 from evenhand.neural.sampler import LatentSampler
@@ -27,6 +28,7 @@ from evenhand.storage import PathLike
 from evenhand.tables.images import read_images
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """The debiasing variational autoencoder (Amini et al. 2019). It needs no group labels.
 
@@ -41,8 +43,10 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         latents: How many latent variables there are.
         channels: The width of the first convolution. Each later one doubles it.
         reconstruction_weight: With `kl_weight`, as in `DebiasingVAE.loss`.
-        augment: Whether training mirrors images, and varies their exposure.
-        positive: The class to detect, where the two classes do not make it plain.
+        augment: Whether training varies each image's side, tone and sharpness, and hides a patch.
+        epochs: Passes over the images. With `batch_size` and `learning_rate`, it sets Adam.
+        positive: The class to detect, where the two classes do not make it plain. It comes last
+            in `classes_`, whatever its name.
         device: A PyTorch device. "auto" takes a CUDA card if there is one.
 
     >>> images = np.random.default_rng(0).integers(100, size=(64, 16, 16, 3), dtype=np.uint8)
@@ -52,36 +56,19 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     1.0
     """
 
-    def __init__(
-        self,
-        sampler: LatentSampler | str | None = "tempered",
-        *,
-        size: int | tuple[int, int] = 32,
-        latents: int = 32,
-        channels: int = 16,
-        reconstruction_weight: float = 25.0,
-        kl_weight: float = 1.0,
-        augment: bool = True,
-        epochs: int = 8,
-        batch_size: int = 64,
-        learning_rate: float = 0.002,
-        positive: Any = None,
-        device: Any = "auto",
-        random_state: int | None = None,
-    ) -> None:
-        self.sampler = sampler
-        self.size = size
-        self.latents = latents
-        self.channels = channels
-        self.reconstruction_weight = reconstruction_weight
-        self.kl_weight = kl_weight
-        self.augment = augment
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.positive = positive
-        self.device = device
-        self.random_state = random_state
+    sampler: LatentSampler | str | None = field(default="tempered", kw_only=False)
+    size: int | tuple[int, int] = 32
+    latents: int = 32
+    channels: int = 16
+    reconstruction_weight: float = 25.0
+    kl_weight: float = 1.0
+    augment: bool = True
+    epochs: int = 8
+    batch_size: int = 64
+    learning_rate: float = 0.002
+    positive: Any = None
+    device: Any = "auto"
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on anything that `read_images` takes.
@@ -108,7 +95,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             chances = reweighed(sampler, network, inputs, positives, negatives)
             resampling = self._train(network, inputs, chances, random)
         self.network_, self.size_ = network.cpu().eval(), images.size
-        self.labels_, self.classes_ = labels, np.sort(labels)
+        self.classes_ = labels
         self.resampling_ = replace(resampling, origin=images.origin).with_pictures(images)
         if resampling.collapsed:
             warnings.warn(
@@ -146,7 +133,8 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 sizes.append(positives.effective_size)
                 drawn = [side.draw(steps * half, random) for side in (positives, negatives)]
                 for rows in np.hstack([side.reshape(steps, half) for side in drawn]):
-                    batch = expose(mirror(inputs(rows))) if self.augment else inputs(rows)
+                    batch = inputs(rows)
+                    batch = vary(batch, batch[half:]) if self.augment else batch
                     loss = network.loss(batch, y, self.reconstruction_weight, self.kl_weight)
                     loss.backward()  # type: ignore[no-untyped-call]
                     descent.step()
@@ -163,8 +151,8 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return outputs(network, inputs, np.arange(len(images)), batch_done).double().numpy()
 
     def decision_function(self, X: Any) -> Floats:
-        """Each image's logit. As in scikit-learn, a high one means the last of `classes_`."""
-        return self._outputs(X)[:, 0] * (1 if self.labels_[1] == self.classes_[1] else -1)
+        """Each image's logit. A high one means the positive class."""
+        return self._outputs(X)[:, 0]
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`, were the two equally common."""
@@ -189,8 +177,8 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "size": self.size_,
             "device": "auto",
         }
-        inputs = self.resampling_.origin.paths if hasattr(self, "resampling_") else ()
-        settings = {"options": options, "labels": self.labels_}
+        inputs = self.resampling_.origin.inputs if hasattr(self, "resampling_") else ()
+        settings = {"options": options, "labels": self.classes_}
         saving.save(path, "DBVAE", self.network_, settings, inputs)
 
     @classmethod
@@ -210,8 +198,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{path} is damaged: its weights and settings do not agree."
             ) from error
-        model.network_, model.labels_ = network.float().eval(), np.array([negative, positive])
-        model.classes_ = np.sort(model.labels_)
+        model.network_, model.classes_ = network.float().eval(), np.array([negative, positive])
         return model
 
 

@@ -1,16 +1,15 @@
 """Domain-independent training (Wang et al. 2020): shared features, and a head for each group."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
-from torch.nn import functional
 
 from evenhand.errors import InputError
-from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, find_criterion
+from evenhand.measure.criteria import Criterion, find_criterion
 from evenhand.neural.classifier import NetworkClassifier, Run
 
 
@@ -70,12 +69,14 @@ def bias_amplification(predicted: ArrayLike, group: ArrayLike) -> float:
     return float(np.mean(rates.max(axis=1) / rates.sum(axis=1)) - 1 / rates.shape[1])
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DomainIndependentClassifier(NetworkClassifier):
     """A network that learns the classes within each group, and then hears all its heads at once.
 
     It removes a shortcut from group to class that the training data holds and the world does not.
     It does not aim at a limit: `criterion` and the limits only judge the result in `summary_`.
-    The options are those of `AdversarialClassifier`. It does not need the groups to predict.
+    The options are those of `AdversarialClassifier`, but for `method` and `strength`, and with
+    a `learning_rate` of 0.002. It does not need the groups to predict.
 
     >>> import polars as pl
     >>> size = np.random.default_rng(0).normal(size=400)
@@ -86,51 +87,6 @@ class DomainIndependentClassifier(NetworkClassifier):
     """
 
     title = "Domain-independent training"
-
-    def __init__(
-        self,
-        groups: Any = None,
-        *,
-        criterion: str = "equalized_odds",
-        tolerance: float | None = None,
-        min_ratio: float | None = None,
-        confidence: float = DEFAULT_CONFIDENCE,
-        unnamed: Any = None,
-        bins: Any = None,
-        positive: Any = None,
-        punitive: bool = False,
-        hidden: Sequence[int] = (64,),
-        encoder: nn.Module | None = None,
-        augment: bool = True,
-        epochs: int = 25,
-        batch_size: int | None = None,
-        learning_rate: float = 0.002,
-        weight_decay: float = 0.1,
-        validation_fraction: float = 0.15,
-        summary: bool = True,
-        device: Any = "auto",
-        random_state: int | None = None,
-    ) -> None:
-        self.groups = groups
-        self.criterion = criterion
-        self.tolerance = tolerance
-        self.min_ratio = min_ratio
-        self.confidence = confidence
-        self.unnamed = unnamed
-        self.bins = bins
-        self.positive = positive
-        self.punitive = punitive
-        self.hidden = hidden
-        self.encoder = encoder
-        self.augment = augment
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.validation_fraction = validation_fraction
-        self.summary = summary
-        self.device = device
-        self.random_state = random_state
 
     def _criterion(self) -> Criterion:
         return find_criterion(self.criterion)
@@ -147,9 +103,8 @@ class DomainIndependentClassifier(NetworkClassifier):
         (encoder, head), descent = network, self._descent(run, network)
         for _ in range(self.epochs):
             for rows in run.batches():
-                at = run.on_device(rows)
-                logits = head(encoder(run.inputs(rows, training=True)), domain[at])
-                functional.cross_entropy(logits, run.y[at]).backward()  # type: ignore[no-untyped-call]
+                features = encoder(run.inputs(rows, training=True))
+                run.loss(head(features, domain[run.on_device(rows)]), rows).backward()  # type: ignore[no-untyped-call]
                 descent.step()
             run.epoch_done()
         return network, {}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from evenhand.measure.arrays import Ints
+from evenhand.neural.augmentation import jitter, mirror
 from evenhand.tables.images import Images
 
 
@@ -41,31 +42,6 @@ Inputs = TableInputs | ImageInputs
 
 def as_tensor(pixels: NDArray[Any], device: torch.device) -> Tensor:
     return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2) / 255
-
-
-def mirror(batch: Tensor) -> Tensor:
-    """Turn half of the images left to right."""
-    turned = torch.rand(len(batch), 1, 1, 1, device=batch.device) < 0.5
-    return torch.where(turned, batch.flip(3), batch).contiguous(memory_format=torch.channels_last)
-
-
-def expose(batch: Tensor) -> Tensor:
-    """Give each image another tone curve, and up to 40% less light."""
-    curve, dimming = torch.rand(2, len(batch), 1, 1, 1, device=batch.device)
-    return torch.exp(batch.clamp_min(1e-3).log() * torch.exp(curve - 0.5) - dimming / 2)
-
-
-def jitter(batch: Tensor) -> Tensor:
-    """Shift each image by up to an eighth of its size."""
-    count, _, height, width = batch.shape
-
-    def shifted(side: int) -> Tensor:
-        shift = torch.randint(-(side // 8), side // 8 + 1, (count, 1), device=batch.device)
-        return (torch.arange(side, device=batch.device) + shift).clamp(0, side - 1)
-
-    down, across = shifted(height), shifted(width)
-    image = torch.arange(count, device=batch.device)[:, None, None]
-    return batch.permute(0, 2, 3, 1)[image, down[:, :, None], across[:, None]].permute(0, 3, 1, 2)
 
 
 def outputs(

@@ -14,10 +14,6 @@ from evenhand.measure.rates import FN, FP, TN, TP, Cell, Rate, indicator
 _BY_OUTCOME = (FP | TN, TP | FN)
 
 
-def rates_of(criterion: Criterion) -> list[Rate]:
-    return [measure for measure in criterion.measures if isinstance(measure, Rate)]
-
-
 def _is_conditional(rate: Rate) -> bool:
     """Whether the rate is a chance of being selected, or not, among people of some outcomes."""
     one_decision = not (rate.of & (TP | FP) and rate.of & (FN | TN))
@@ -28,7 +24,7 @@ def _is_conditional(rate: Rate) -> bool:
 def conditional_criterion(name: str) -> Criterion:
     """A criterion that holds if predictions are independent of the group, given some outcomes."""
     criterion = find_criterion(name)
-    possible = [c for c in CRITERIA if all(map(_is_conditional, rates_of(c)))]
+    possible = [c for c in CRITERIA if all(map(_is_conditional, c.rates))]
     if criterion not in possible:
         raise InputError(
             f"Hiding the group does not bring about {criterion.words}. Choose "
@@ -41,7 +37,7 @@ def compared_outcomes(criterion: Criterion, classes: int = 2) -> list[tuple[int,
     """The sets of outcomes within which the criterion compares groups."""
     strata = [
         tuple(outcome for outcome, cells in enumerate(_BY_OUTCOME) if cells in rate.among)
-        for rate in rates_of(criterion)
+        for rate in criterion.rates
     ]
     if classes == 2:
         return sorted(strata)
@@ -61,7 +57,7 @@ def rate_penalty(
     >>> rate_penalty(torch.tensor([0.75, 0.25, 0.25]), torch.tensor([0, 1, 1])).item()
     0.5
     """
-    rates = rates_of(find_criterion(criterion))
+    rates = find_criterion(criterion).rates
     chance, group, y = _checked(chance, group, y)
     if y is None and not all(rate.among == ~Cell(0) for rate in rates):
         raise InputError(f"{criterion} depends on the outcomes. Give y.")

@@ -33,6 +33,8 @@ class Resampling(Result):
     #: The effective sample size of each epoch, if these chances come from training.
     history: Sequence[float] = ()
     pictures: Sequence[Picture] = ()
+    #: Each row's file, where the images came from files.
+    files: Sequence[str] = ()
 
     @property
     def effective_size(self) -> float:
@@ -79,7 +81,8 @@ class Resampling(Result):
             "most_sampled": ("Drawn most often", ranked[::-1][:count]),
         }
         pictures = [Picture(n, title, _sheet(images, rows)) for n, (title, rows) in sheets.items()]
-        return replace(self, pictures=pictures)
+        files = images.columns["file"][self.rows].to_list() if "file" in images.columns else ()
+        return replace(self, pictures=pictures, files=files)
 
     def content(self) -> dict[str, Any]:
         return {
@@ -92,22 +95,26 @@ class Resampling(Result):
         }
 
     def columns(self) -> Mapping[str, Sequence[Any]]:
-        return {"row": self.rows.tolist(), "probability": self.probabilities.tolist()}
+        files = {"file": self.files} if self.files else {}
+        return {"row": self.rows.tolist(), "probability": self.probabilities.tolist(), **files}
 
     def describe(self, full: bool) -> Report:
         count = len(self.rows)
         headline = (
-            f"Drawing from these {plural(count, 'row')} is as varied as drawing evenly from "
-            f"{self.effective_size:,.0f}."
+            f"Drawing from these {plural(count, 'example')} is as varied as drawing evenly from "
+            f"{self.effective_size:,.0f}. The sampling has "
+            f"{'' if self.collapsed else 'not '}collapsed."
         )
         low, high = (figures.number(count * f(self.probabilities), 2) for f in (np.min, np.max))
-        spread = f"A row is drawn from {low} to {high} times as often as in even sampling."
+        spread = f"Each is drawn from {low} to {high} times as often as in even sampling."
         if self.collapsed:
-            spread += " The sampling has collapsed: a model would learn a few rows by heart."
+            spread += " A model would learn a few of them by heart."
         sections = [Section("Chances of being drawn", [Text(spread), *[self._histogram()] * full])]
         if full and self.pictures:
             advice = Text(
-                "Rare and hard is not always a group: look for wrong labels too.", "aside"
+                "Rare and hard is not always a group: look for wrong labels too. The result's "
+                "table gives each image's chance, with its file.",
+                "aside",
             )
             sections += [
                 Section("Batches", [Grid(self.pictures[:2])]),
@@ -139,7 +146,7 @@ def effective_size(probabilities: Floats) -> float:
 
 
 def _sheet(images: Images, rows: Ints) -> bytes:
-    require("PIL", "torch")
+    require("PIL", "torch", "pillow")
     from PIL import Image
 
     step = _SIDE + 2

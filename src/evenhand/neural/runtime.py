@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from evenhand.errors import InputError, quote
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.options import require_count, require_number, seed
 
 #: The share of the steps over which the learning rate rises, before it falls along a cosine.
 _RISE = 0.05
@@ -29,14 +30,13 @@ def choose_device(name: Any) -> torch.device:
 @contextmanager
 def seeded(random_state: int | None, device: torch.device) -> Iterator[np.random.Generator]:
     """Make the block repeatable, and put PyTorch's global random state back afterwards."""
-    seed = 0 if random_state is None else random_state
-    require_count("random_state", seed, least=0)
+    start = seed(random_state)
     cards = [device.index] if device.type == "cuda" else []
     with torch.random.fork_rng(cards), repeatable_kernels(), torch.enable_grad():
-        torch.default_generator.manual_seed(int(seed))
+        torch.default_generator.manual_seed(start)
         for card in cards:
-            torch.cuda.default_generators[card].manual_seed(int(seed))
-        yield np.random.default_rng(seed)
+            torch.cuda.default_generators[card].manual_seed(start)
+        yield np.random.default_rng(start)
 
 
 @contextmanager
@@ -58,20 +58,27 @@ def require_schedule(epochs: int, batch_size: int | None, learning_rate: float) 
 
 
 class Descent:
-    """AdamW for a known number of steps, with a rate that rises and then falls to nothing."""
+    """AdamW for a known number of steps, with a rate that rises and then falls to nothing.
+
+    It calls PyTorch's functional form. The class around that loads the compiler, which takes
+    longer than training on a table does, and triples the cost of a small network's step.
+    """
 
     def __init__(
-        self, network: nn.Module, steps: int, rate: float, weight_decay: float = 0
+        self,
+        network: nn.Module,
+        steps: int,
+        rate: float,
+        weight_decay: float = 0,
+        betas: tuple[float, float] = (0.9, 0.999),
     ) -> None:
-        group = {"params": list(network.parameters()), "peak": rate}
-        self.optimiser = torch.optim.AdamW([group], weight_decay=weight_decay, fused=True)
-        self.steps, self.taken = steps, 0
-
-    def add(self, module: nn.Module, rate: float, **options: Any) -> None:
-        """Train another module too, at its own peak rate and with its own options for AdamW."""
-        self.optimiser.add_param_group(
-            {"params": list(module.parameters()), "peak": rate} | options
-        )
+        self.steps, self.taken, self.rate = steps, 0, rate
+        self._options = {"weight_decay": weight_decay, "beta1": betas[0], "beta2": betas[1]}
+        #: Each parameter with its two moving averages and its count of updates.
+        self._state = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
+            for p in network.parameters()
+        ]
 
     @property
     def progress(self) -> float:
@@ -79,16 +86,26 @@ class Descent:
         return self.taken / self.steps
 
     def step(self) -> None:
-        """Apply the gradients that have been gathered, and clear them."""
+        """Apply the gradients that have been gathered, if any, and clear them."""
         rising = (self.taken + 1) / (_RISE * self.steps)
-        pace = min(rising, (1 + math.cos(math.pi * self.progress)) / 2)
-        for group in self.optimiser.param_groups:
-            group["lr"] = group["peak"] * pace
-        self.optimiser.step()
-        for group in self.optimiser.param_groups:
-            for parameter in group["params"]:
-                parameter.grad = None
+        rate = self.rate * min(rising, (1 + math.cos(math.pi * self.progress)) / 2)
         self.taken += 1
+        moved = [(*state, state[0].grad) for state in self._state if state[0].grad is not None]
+        if not moved:
+            return
+        parameters, means, squares, counts, gradients = map(list, zip(*moved, strict=True))
+        with torch.no_grad():
+            adamw(
+                *(parameters, gradients, means, squares, [], counts),
+                fused=True,
+                lr=rate,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+                **self._options,  # type: ignore[arg-type]
+            )
+        for parameter in parameters:
+            parameter.grad = None
 
 
 def require_finite(outputs: Tensor) -> None:

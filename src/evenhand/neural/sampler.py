@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 
 from evenhand.errors import InputError, unknown
 from evenhand.measure.arrays import Floats
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.options import require_count, require_number
 from evenhand.neural.resampling import Resampling, effective_size
 
 FORMULAS = ("tempered", "product", "maximum")

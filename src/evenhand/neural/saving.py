@@ -1,7 +1,6 @@
 """A network's weights and settings in one safetensors file, which holds no code."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
@@ -34,7 +33,7 @@ def save(
 def load(path: storage.PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     safetensors = require("safetensors", "torch")
     try:
-        with safetensors.safe_open(Path(path).expanduser(), "pt") as file:
+        with safetensors.safe_open(storage.located(path), "pt") as file:
             metadata = file.metadata() or {}
             if metadata.get("kind") != kind:
                 raise InputError(f"{path} is not an Evenhand {kind} file.")

@@ -8,14 +8,13 @@ import numpy as np
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import TN, TP
-from evenhand.neural.penalties import rates_of
 from evenhand.neural.review import Judge
 
 #: A rate that rests on fewer people is too noisy to steer by.
 FEWEST_PEOPLE = 30
 #: Gaps grow on new people, so training aims at a share of what the limits allow, in this range.
 _AIM = (0.1, 0.5)
-_MOST_STRENGTH, _LEAST_STRENGTH = 50.0, 0.1
+_MOST_STRENGTH, _LEAST_STRENGTH = 40.0, 0.1
 _FASTEST_RISE, _FASTEST_FALL = 2.0, 1 / 1.2
 
 
@@ -90,7 +89,7 @@ class Steering:
             return
         by_class = np.full(len(self.strengths), strain.max())
         if len(by_class) == 2:
-            rates = rates_of(self.judge.criterion)
+            rates = self.judge.criterion.rates
             for outcome, cell in enumerate((TN, TP)):
                 by_class[outcome] = max(strain[[cell in rate.among for rate in rates]], default=0)
         change = np.clip(np.sqrt(by_class), _FASTEST_FALL, _FASTEST_RISE)

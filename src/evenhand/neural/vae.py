@@ -45,6 +45,7 @@ class DebiasingVAE(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode(self, images: Tensor) -> Encoded:
+        """The logit, latent means and latent log-variances of each image."""
         parts = self.head(self.encoder(images)).split([1, self.latents, self.latents], dim=1)
         # The bounds keep one odd image from overflowing the exponential.
         return Encoded(parts[0].squeeze(1), parts[1], parts[2].clamp(-12, 8))

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from evenhand.errors import InputError, unknown
 from evenhand.measure.arrays import Floats, Ints
-from evenhand.measure.criteria import require_count, require_number
+from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate.pre.erasure import Eraser
 from evenhand.neural import runtime
 from evenhand.neural.adversary import projected_backward
@@ -176,7 +176,7 @@ def _train(
     predictor, adversary = (nn.Linear(matrix.shape[1], 1, bias=False) for _ in range(2))
     w = predictor.weight
     descent = runtime.Descent(predictor, _STEPS, 0.01)
-    descent.add(adversary, 0.05, betas=(0.0, 0.99))
+    chase = runtime.Descent(adversary, _STEPS, 0.05, betas=(0.0, 0.99))
     with working("Training", _STEPS) as step_done:
         for rows in torch.from_numpy(random.integers(len(examples), size=(_STEPS, _BATCH))):
             predicted = asked[rows] - predictor(asked[rows]) * w
@@ -186,6 +186,7 @@ def _train(
             leak = leak + adversary.weight.square().sum()
             projected_backward(task, leak, [w], adversary.parameters(), strength)
             descent.step()
+            chase.step()
             with torch.no_grad():  # a longer w would turn the direction round, not remove it
                 w /= w.norm().clamp_min(1)
             step_done()
