@@ -1,6 +1,6 @@
 """The rows themselves, for the few questions that counts cannot answer."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,9 @@ from evenhand.tables.sources import Origin
 from evenhand.tables.table import Table
 
 _MANY_NUMBERS = 20
+_NOT_A_NUMBER = r"^0\d|[^-+()\u22120-9eE.,%$€£¥₹'\u2019\s]|^[^0-9]*$|\d-"
+#: A spreadsheet's errors, and what people type where they have no amount.
+_NO_VALUE = r"^(#[a-z/0]+[!?]|-+|none|unknown|missing)$"
 
 
 def read_frame(
@@ -57,15 +60,11 @@ def read_frame(
             titles = (spelled.get(i, title.strip()) for i, title in enumerate(table.header))
             names = columns or [name for name in dict.fromkeys(titles) if name]
             frame = table.rows(names)
-            if from_file:
-                frame = frame.with_columns(
-                    _typed(frame[name], table)
-                    for name in names
-                    if name not in text
-                    and name in (names if numbers is None else numbers)
-                    and frame[name].dtype == pl.String
-                )
-                notes += _nearly_numbers(frame[name] for name in names if name not in text)
+            for name in names if from_file else ():
+                typed = name not in text and (numbers is None or name in numbers)
+                if typed and frame[name].dtype == pl.String:
+                    column, said = _without_strays(frame[name])
+                    frame, notes = frame.with_columns(_typed(column, table)), notes + said
             frames.append(frame)
             notes += table.notes
     whole = pl.concat(frames, how="diagonal_relaxed")
@@ -80,28 +79,34 @@ def _typed(column: pl.Series, source: Table) -> pl.Series:
     alone = replace(source, frame=nw.from_native(column.to_frame().lazy()), header=(column.name,))
     trimmed = column.str.strip_chars().replace("", None)
     filled = trimmed.filter(~trimmed.str.to_lowercase().is_in(BLANKS))
-    if (
-        filled.is_empty()
-        or filled.str.contains(r"^0\d|[^-+()\u22120-9eE.,%$€£¥₹'\u2019\s]|^[^0-9]*$|\d-").any()
-    ):
+    if filled.is_empty() or filled.str.contains(_NOT_A_NUMBER).any():
         return trimmed
     numbers = alone.query({"number": Numbers(column.name)}, lambda rows: rows)["number"]
     whole = (numbers == numbers.floor()).all() and (numbers.abs().max() or 0) < 2**53  # type: ignore[operator]
     return (numbers.cast(pl.Int64) if whole else numbers).alias(column.name)
 
 
-def _nearly_numbers(columns: Iterable[pl.Series]) -> Iterator[str]:
-    """A note on each column that a few stray cells keep from being read as numbers."""
-    for column in (column for column in columns if column.dtype == pl.String):
-        if column.head(200).cast(pl.Float64, strict=False).n_unique() < _MANY_NUMBERS:
-            continue
-        numbers = column.cast(pl.Float64, strict=False)
-        stray = column.filter(numbers.is_null() & ~column.str.to_lowercase().is_in(BLANKS))
-        if 0 < len(stray) < 0.05 * len(column):
-            yield (
-                f"{quote(column.name)} is read as text and not as numbers, because of "
-                f"{plural(len(stray), 'cell')} like {quote(stray[0])}. Correct or blank such cells."
-            )
+def _without_strays(column: pl.Series) -> tuple[pl.Series, list[str]]:
+    """Amounts with any cells like "#DIV/0!" blank, and a note on cells that are not numbers."""
+    if column.head(200).cast(pl.Float64, strict=False).n_unique() < _MANY_NUMBERS:
+        return column, []
+    words = column.str.strip_chars().str.to_lowercase()
+    odd = words.cast(pl.Float64, strict=False).is_null() & ~words.is_in(BLANKS).fill_null(True)
+    lacking = odd & words.str.contains(_NO_VALUE)
+    name, stray = (
+        quote(column.name),
+        column.filter(odd & ~lacking & words.str.contains(_NOT_A_NUMBER)),
+    )
+    if len(stray) >= 0.05 * len(column) or not (len(stray) or lacking.any()):
+        return column, []
+    if len(stray):
+        return column, [f"{name} is read as text, because of {_cells(stray)}. Correct such cells."]
+    blanked = f"In {name}, {_cells(column.filter(lacking))} counted as blank."
+    return column.set(lacking, None), [blanked]
+
+
+def _cells(values: pl.Series) -> str:
+    return f"{plural(len(values), 'cell')} like {quote(values[0])}"
 
 
 def read_sample(data: Any, **options: Any) -> tuple[Sample, Origin, tuple[str, ...]]:
