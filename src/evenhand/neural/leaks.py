@@ -9,6 +9,7 @@ import numpy as np
 from evenhand.causes.probe import FEWEST_ROWS, Recoverability, recoverability
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.gaps import Interval
+from evenhand.measure.groups import group_title
 from evenhand.mitigate.base import Training
 from evenhand.neural.sampler import principal_axes
 from evenhand.report import charts, figures
@@ -118,7 +119,7 @@ def maps(features: Sequence[Floats], rows: Training, classes: Sequence[str]) -> 
     for stage, matrix in zip(("Plain network", "Debiased"), features, strict=True):
         flat = (matrix[drawn] - matrix.mean(axis=0)) @ principal_axes(matrix, 2)
         places[stage] = np.pad(flat, [(0, 0), (0, 2 - flat.shape[1])]).round(2).tolist()
-    groups = [" / ".join(name or "(blank)" for name in group) for group in rows.grouper.groups]
+    groups = list(map(group_title, rows.grouper.groups))
 
     def coloured(name: str, by: str, labels: Sequence[str], codes: Ints) -> Chart:
         dots = [

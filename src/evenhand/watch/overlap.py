@@ -40,7 +40,9 @@ class Identity:
             lottery.check_ids(Sample(rows), id)
             return cls([id])
         columns = [c for c in rows if c.name != plan.label and not c.dtype.is_nested()]
-        ids = [column for column in columns if column.name not in plan.columns and _is_id(column)]
+        ids = [
+            column for column in columns if column.name not in plan.columns and _names_rows(column)
+        ]
         if not ids:
             return None
         numbered = all(column.cast(pl.Int64, strict=False).min() in (0, 1) for column in ids)
@@ -85,7 +87,7 @@ def _filled(column: str) -> pl.Expr:
     return ~text.is_in(BLANKS).fill_null(True)
 
 
-def _is_id(column: pl.Series) -> bool:
+def _names_rows(column: pl.Series) -> bool:
     """Whether its values are distinct, and are named as ids, run in order or are codes like A17."""
     first = column.head(_SAMPLE_ROWS)
     if len(first) < _FEWEST_ROWS or not (first.dtype.is_integer() or first.dtype == pl.String):

@@ -11,11 +11,10 @@ from evenhand.audits.hiring.impacts import SMALL_SHARE
 from evenhand.audits.hiring.result import Hiring
 from evenhand.audits.subjects import subjects_for
 from evenhand.errors import InputError, listing, quote
-from evenhand.errors import unknown as no_such
 from evenhand.measure.counts import Axis, Counts
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits
 from evenhand.measure.options import listed
-from evenhand.tables.names import fold, spell
+from evenhand.tables.names import find_name, fold, spell
 from evenhand.tables.request import count_rows
 from evenhand.tables.tidy import tidy
 from evenhand.tables.unknowns import with_unknowns_blank
@@ -108,13 +107,10 @@ def _without_undecided(raw: Counts, named: Sequence[str]) -> Counts:
         return raw
     if raw.plan.decision is None or raw.decision is None:
         raise InputError("--undecided names values of a decision. Give --decision COL with it.")
-    held = {fold(name): name for name in raw.decision.names if name}
-    left_out = []
-    for value in map(str, named):
-        if fold(value) not in held:
-            raise no_such(f"{quote(raw.plan.decision)} has no value", value, held.values())
-        left_out += [name for name in raw.decision.names if name and fold(name) == fold(value)]
-    names = [None if name in left_out else name for name in raw.decision.names]
+    held, problem = raw.decision.names, f"{quote(raw.plan.decision)} has no value"
+    typed = {fold(held[find_name(value, held, problem)] or "") for value in named}
+    left_out = [name for name in held if name and fold(name) in typed]
+    names = [None if name in left_out else name for name in held]
     note = f"In {quote(raw.plan.decision)}, {listing(map(quote, left_out))} counted as no decision."
     decision = raw.decision.renamed(names, dict.fromkeys(names))
     return replace(raw, decision=decision, notes=(*raw.notes, note))

@@ -147,7 +147,7 @@ class Hiring(Audit):
     def _finding(self, entry: _Entry, firm: bool) -> Finding:
         comparison, group, impact, shortfall = entry
         against = shortfall.against if firm else highest(comparison)
-        chance = f"exact p {_p(shortfall.p_value)}"
+        chance = f"exact p {figures.p_text(shortfall.p_value)}"
         return Finding(
             None,
             f"{group_name(comparison, group)}: impact ratio {impact.ratio:.3f}",
@@ -175,7 +175,7 @@ class Hiring(Audit):
                     if ratio is None
                     else f"{ratio:.3f}",
                     {True: "met", False: "BELOW", None: ""}[meets],
-                    "" if p_value is None else _p(p_value) + "*" * (group in firm),
+                    "" if p_value is None else figures.p_text(p_value) + "*" * (group in firm),
                 ]
             )
         scoring = self.median is not None
@@ -201,7 +201,3 @@ class Hiring(Audit):
         if firm:
             caption += " *Lower than some other category by more than chance explains."
         return Section(f"By {comparison.title}", [Table(header, rows, caption)])
-
-
-def _p(value: float) -> str:
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
