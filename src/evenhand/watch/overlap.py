@@ -64,11 +64,17 @@ class Identity:
                 "Name a column that tells decisions apart."
             )
         seen, had_label = np.zeros((2, len(distinct)), dtype=bool)
-        for marks in (np.frombuffer(blob, "<i8") for blob in saved if len(rows)):
+        # Few saved marks share their leading bits with a row here. Only those are searched for.
+        bits = min(max(len(distinct).bit_length() + 6, 20), 26)
+        possible = np.zeros(2**bits, dtype=bool)
+        possible[distinct >> (53 - bits)] = True
+        for every in (np.frombuffer(blob, "<i8") for blob in saved):
+            if not len(marks := every[possible.take(every >> (55 - bits))]):
+                continue
             at = np.searchsorted(distinct, marks >> 2).clip(max=len(distinct) - 1)
             same = distinct[at] == marks >> 2
-            most = same.sum() >= max(min(len(marks), len(rows)), _FEWEST_ROWS) / 2
-            if self.numbered and marks[0] & _NUMBERED and not (self.varied and most):
+            most = same.sum() >= max(min(len(every), len(rows)), _FEWEST_ROWS) / 2
+            if self.numbered and every[0] & _NUMBERED and not (self.varied and most):
                 continue
             seen[at[same]] = True
             had_label[at[same & (marks & _LABELLED > 0)]] = True
