@@ -69,7 +69,7 @@ def measure(work):
     """The best seconds, and the most MB that `work` added to the process. It needs Linux."""
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
     before = _peak()
-    return best(work), _peak() - before
+    return best(work), max(_peak() - before, 0)
 
 
 def _peak():

@@ -10,6 +10,7 @@ import time
 
 #: The seconds after which a peer is stopped. Its row then gives a bound on the ratio.
 PATIENCE = 10
+_SLOW = 3
 
 
 class _Stopped(BaseException):
@@ -19,10 +20,10 @@ class _Stopped(BaseException):
 def best(work, repeats=30, budget=0.5):
     """The fewest seconds that `work()` takes, stopping early once `budget` seconds are spent.
 
-    A first try pays for cold caches, so it is repeated unless it took over twice the budget.
+    A first try pays for cold caches, so it is repeated unless it was slow.
     """
     times = []
-    while len(times) < repeats and sum(times) < budget * (2 if len(times) == 1 else 1):
+    while len(times) < repeats and sum(times) < max(budget, _SLOW * (len(times) == 1)):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -63,7 +63,8 @@ def lines(rows):
     for row in rows:
         merged.setdefault((row.work, row.against), []).append(row)
     for (work, against), sizes in merged.items():
-        our_quality, their_quality = (f" ({text})" if text else "" for text in sizes[-1].quality)
+        judged = [row for row in sizes if all(row.quality)] or sizes
+        our_quality, their_quality = (f" ({text})" if text else "" for text in judged[-1].quality)
         ours = (
             work + our_quality,
             _both(_count(row.size) for row in sizes if row.size),

@@ -18,7 +18,7 @@ from benchmarks.speed.floors import FIT
 from evenhand import audit, compare, mitigate
 
 PARITY, ODDS = "demographic_parity", "equalized_odds"
-ROWS, TEXTS = (3_000, 300_000), (1_000, 50_000)
+ROWS, TEXTS = (3_000, 200_000), (1_000, 20_000)
 
 
 def quality(group, y, decisions, criterion):
@@ -30,7 +30,7 @@ def quality(group, y, decisions, criterion):
 def timed(work):
     """The best seconds, and what the work returned."""
     results = []
-    return best(lambda: results.append(work()), budget=2), results[-1]
+    return best(lambda: results.append(work()), budget=1), results[-1]
 
 
 def as_peers_take(inputs):

@@ -1,11 +1,13 @@
 """Adversarial debiasing beside Fairlearn's, and a whole DB-VAE run."""
 
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 from fairlearn.adversarial import AdversarialFairnessClassifier
 from torch import nn
 
+from benchmarks.clock import patiently
 from benchmarks.datasets import adult
 from benchmarks.experiments.faces import METHODS, training_set
 from benchmarks.harness import Row, best, data_folder
@@ -36,14 +38,16 @@ def adversarial():
                 **options,
             ).fit(matrix, y, sensitive_features=X["sex"].to_numpy())
 
-        return best(fit, 2, 9)
+        return fit
 
     epochs, batch = AdversarialClassifier().epochs, 512
-    work = f"Adversarial debiasing of Adult, 64 hidden units, {epochs} epochs"
-    same_batch, alone, whole = theirs(epochs=epochs, batch_size=batch), ours(summary=False), ours()
-    yield Row(work, alone, f"Fairlearn, with the same batches of {batch}", same_batch, faster=2)
-    yield Row("The same, with the summary's twin and probes", whole, "The same", same_batch)
-    yield Row("The same", whole, "Fairlearn's default batch of 32", theirs(epochs=epochs), faster=2)
+    row = partial(Row, faster=2, size=len(X))
+    work = f"`AdversarialClassifier` of Adult, {epochs} epochs"
+    same_batch = best(theirs(epochs=epochs, batch_size=batch), 2, 9)
+    yield row(work, ours(summary=False), f"Fairlearn, with the same batches of {batch}", same_batch)
+    work, whole = "The same, with the summary's twin and probes", ours()
+    yield row(work, whole, "Fairlearn's default batch of 32", patiently(theirs(epochs=epochs)))
+    yield row(work, whole, f"Fairlearn, with batches of {batch}", same_batch, faster=None)
 
 
 def dbvae():
@@ -52,7 +56,7 @@ def dbvae():
         best(lambda name=name: DBVAE(**METHODS[name]).fit(images, y), 1)
         for name in ("default", "plain")
     )
-    yield Row("DB-VAE on 8,000 images", default, "A plain detector", plain)
+    yield Row("`DBVAE` of faces", default, "A plain detector", plain, size=len(images))
 
 
 TIMINGS = [adversarial, dbvae]

@@ -24,11 +24,21 @@ def opening(model, decided):
 
 
 class Update(Case):
+    """`work` feeds a monitor some rows as a batch with a given number."""
+
     def measure(self, inputs):
-        monitor, names = eh.Monitor(inputs.policy, inputs.folder / "state.db"), itertools.count()
+        monitor, numbers = eh.Monitor(inputs.policy, inputs.folder / "state.db"), itertools.count(1)
         for _ in range(1000):
-            monitor.update(inputs.table[:50], batch_id=str(next(names)))
-        return measure(lambda: monitor.update(inputs.table, batch_id=str(next(names))))
+            self.work(monitor, inputs.table[:500], next(numbers))
+        return measure(lambda: self.work(monitor, inputs.table, next(numbers)))
+
+
+def named(monitor, rows, number):
+    monitor.update(rows, batch_id=str(number))
+
+
+def with_ids(monitor, rows, number):
+    monitor.update(rows.with_row_index("id", number * len(rows)))
 
 
 class Move(Case):
@@ -62,9 +72,10 @@ TIMINGS = [
     Update(
         "`Monitor`: an update, after 1,000 batches",
         (500, 200_000),
-        None,
+        named,
         Rival(AUDIT.title, AUDIT.work, within=3),
     ),
+    Update("`Monitor`: the same, looking for each row's id among them", (500,), with_ids, AUDIT),
     Case(
         "`Monitor`: replaying 60 days",
         ROWS,
