@@ -103,6 +103,7 @@ def test_the_summary_reports_the_three_limits_of_the_method(fitted, open_page):
     summary = json.loads(json.dumps(fitted.summary_.to_dict(), allow_nan=False))
     group, age = summary["probes"]
     assert summary["accuracy_given_up"] > 0.01
+    assert summary["verdict"] == "inconclusive"  # 1,200 rows cannot settle a limit of 5 points
     assert summary["after"]["gap"]["value"] < summary["before"]["gap"]["value"] / 2
     assert group["after"]["value"] < group["before"]["low"]
     assert (age["attribute"], age["named"], age["recoverable"]) == ("age", False, True)
@@ -113,7 +114,7 @@ def test_the_summary_reports_the_three_limits_of_the_method(fitted, open_page):
 
 
 def test_the_summary_of_many_classes_agrees_with_an_audit():
-    X, y = applicants(600, 0, classes=3)
+    X, y = applicants(2000, 0, classes=3)
     options = QUICK | {"summary": True, "validation_fraction": 0}
     model = AdversarialClassifier("group", **options).fit(X.to_pandas(), y)
     audit = eh.audit(groups=X["group"], label=y, decision=model.predict(X), task="multiclass")

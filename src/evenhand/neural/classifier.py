@@ -25,7 +25,6 @@ from evenhand.neural import leaks, review, runtime
 from evenhand.neural.inputs import ImageInputs, Inputs, TableInputs, batch_count, outputs, shuffled
 from evenhand.neural.networks import ImageEncoder, table_encoder
 from evenhand.progress import working
-from evenhand.report import figures
 from evenhand.tables.features import Features
 from evenhand.tables.images import Images, read_images
 from evenhand.tables.sample import Sample
@@ -231,14 +230,6 @@ class NetworkClassifier(Classifier):
             self.confidence,
             self.random_state,
         )
-        gap = judge.gap(held, after)
-        remarks = [leak.sentence() for leak in found]
-        if held is not run.trained and not np.isnan(gap.value):
-            remarks.insert(
-                0,
-                f"With {self.confidence:.0%} confidence, the true gap is "
-                f"{figures.span(gap, True)} points.",
-            )
         rows = "the fitting rows" if held is run.trained else "rows held out of training"
         accuracies = [judge.accuracy(held, predicted) for predicted in (after, before)]
         useless = "The network is little or no more accurate than giving everyone the same answer."
@@ -250,7 +241,8 @@ class NetworkClassifier(Classifier):
             punitive=self.punitive,
             objection=None if judge.is_useful(held, *accuracies) else useless,
             details=details | {"probes": [leak.to_dict() for leak in found]},
-            remarks=remarks,
+            remarks=[leak.sentence() for leak in found],
+            held_out=held is not run.trained,
             sections=[
                 leaks.section(found, leaks.maps(features, judge.training.take(held), judge.classes))
             ]

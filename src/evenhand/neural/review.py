@@ -11,7 +11,6 @@ from evenhand.measure.comparison import Comparison, Terms
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Criterion, Limits
 from evenhand.measure.estimates import Estimates
-from evenhand.measure.gaps import Interval
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.summary import comparison_of
 
@@ -60,10 +59,6 @@ class Judge:
             Estimates.stack([agreement.rates([rates.ACCURACY]), self.estimates(rows, predicted)]),
             grouper.compared,
         )
-
-    def gap(self, rows: Ints, predicted: Ints) -> Interval:
-        comparison = self.compare(rows, predicted)
-        return comparison.widest(comparison.terms.criteria[0])[0]
 
     def accuracy(self, rows: Ints, predicted: Ints) -> float:
         return float(np.mean(predicted == self.training.y[rows]))
