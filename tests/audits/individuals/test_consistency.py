@@ -136,3 +136,20 @@ def test_a_long_table_of_a_dozen_varied_numbers_is_sampled_and_one_of_flags_is_n
         rows = pl.DataFrame(features).with_columns(pred=numbers[:, 0] > 0)
         notes = eh.consistency(rows, decision="pred").notes
         assert any("drawn at random" in note for note in notes) == sampled
+
+
+@pytest.mark.parametrize("as_score", [False, True])
+def test_better_features_are_not_taken_for_favour_and_do_not_hide_a_penalty(as_score):
+    random = np.random.default_rng(0)
+    group = random.random(3000) < 0.4
+    features = random.normal(size=(3000, 25)) + 0.3 * group[:, None]
+    merit = features.sum(axis=1)
+    blind = 1 / (1 + np.exp(-merit)) if as_score else 1.0 * (merit > 0)
+    penalised = blind * ~(group & (random.random(3000) < 0.3))
+
+    def judged(result):
+        rows = pl.DataFrame(features).with_columns(g=group, result=result)
+        return eh.consistency(rows, groups="g", **{"score" if as_score else "decision": "result"})
+
+    assert judged(blind).verdict == "pass"
+    assert judged(penalised).verdict == "fail"

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from evenhand.audits.evidence import Evidence, GroupGaps
+from evenhand.audits.individuals.distance import Distance
 from evenhand.audits.individuals.pairs import Lookalikes, Pair, pair_table
 from evenhand.audits.people import Options, People
 from evenhand.measure.arrays import Floats, share
@@ -20,6 +22,7 @@ from evenhand.report.result import RATE_COLUMNS
 ADVANTAGE = Measure(
     "advantage", "edge over lookalikes", Higher.MORE_SELECTED, True, has_ratio=False
 )
+_ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,7 +33,8 @@ class Consistency(Evidence):
     title: ClassVar[str] = "Consistency"
     caution: ClassVar[str] = (
         "Who counts as alike is a judgement, and a model that treats everyone the same scores 1. "
-        "A person's edge is their result minus the mean of their neighbours'."
+        "A person's edge is their result minus the mean of their neighbours', allowing for how "
+        "their features still differ."
     )
 
     #: One minus the mean distance from a person's result to the mean of their neighbours'.
@@ -145,7 +149,6 @@ def of_people(people: People) -> Consistency:
         notes.append(f"Scores were divided by their range, {figures.number(unit)}.")
 
     measured = alike.neighbours.measured
-    advantage = (output[measured] - _neighbours_mean(alike)) / unit
     strangers = np.random.default_rng(people.random_state).choice(output, (len(measured), alike.k))
     pairs: tuple[Pair, ...] = ()
     if people.given.get("examples"):
@@ -153,28 +156,50 @@ def of_people(people: People) -> Consistency:
         steepness = difference / (alike.neighbours.apart + 1e-12)
         pairs = alike.pairs(other, np.where(difference > 0, steepness, np.nan))
     return Consistency(
-        consistency=alike.overall(1 - np.abs(advantage), False),
+        consistency=alike.overall(1 - np.abs(_above_neighbours(alike, output)) / unit, False),
         at_random=float(1 - np.abs(output[measured] - strangers.mean(axis=1)).mean() / unit),
         k=alike.k,
         n=len(measured),
-        by_group=_by_group(people, alike.for_everyone(advantage)) if people.groups else None,
+        by_group=_by_group(alike, unit) if people.groups else None,
         pairs=pairs,
         **people.provenance(*notes),
     )
 
 
-def _neighbours_mean(alike: Lookalikes) -> Floats:
-    """The mean over each person's k nearest. Identical people count equally, in any order."""
-    found, output = alike.neighbours, alike.output
-    sizes = np.bincount(found.cell)[found.near]
-    totals = np.bincount(found.cell, output).astype(float)[found.near]
+def _above_neighbours(alike: Lookalikes, values: Floats) -> Floats:
+    """Each person's value minus the mean of their k nearest. Identical people count equally."""
+    found = alike.neighbours
+    own, sizes = values[found.measured], np.bincount(found.cell)[found.near]
+    totals = np.bincount(found.cell, values).astype(float)[found.near]
     sizes[:, 0] -= 1
-    totals[:, 0] -= output[found.measured]
+    totals[:, 0] -= own
     taken = np.diff(np.minimum(sizes.cumsum(axis=1), alike.k), axis=1, prepend=0)
-    return np.asarray(np.nansum(taken * share(totals, sizes), axis=1) / alike.k)
+    return np.asarray(own - np.nansum(taken * share(totals, sizes), axis=1) / alike.k)
 
 
-def _by_group(people: People, advantage: Floats) -> GroupGaps:
+def _trend(alike: Lookalikes) -> Floats:
+    """What a logistic curve in the features expects of everyone's result, less a constant.
+
+    Neighbours lie nearer the middle of the crowd than the person does. Unless this is taken out,
+    a group with better features seems favoured even by a model that cannot see the group.
+    """
+    distance, sample, output = alike.distance, alike.people.sample, alike.output
+    if not (isinstance(distance, Distance) and (span := np.ptp(output))):
+        return np.zeros(len(output))
+    some = np.random.default_rng(alike.people.random_state).permutation(len(output))[:_ROWS_AT_ONCE]
+    points, high = distance.features.dense(sample.take(some)), (output[some] - output.min()) / span
+    # A result between the lowest and the highest counts partly as each.
+    curve = LogisticRegression(max_iter=1000, tol=1e-3).fit(
+        np.vstack([points, points]), np.repeat([0, 1], len(some)), np.concatenate([1 - high, high])
+    )
+    blocks = np.array_split(np.arange(len(output)), 1 + len(output) // _ROWS_AT_ONCE)
+    chances = [curve.predict_proba(distance.features.dense(sample.take(rows))) for rows in blocks]
+    return np.asarray(span * np.concatenate(chances)[:, 1])
+
+
+def _by_group(alike: Lookalikes, unit: float) -> GroupGaps:
+    people = alike.people
+    advantage = alike.for_everyone(_above_neighbours(alike, alike.output - _trend(alike)) / unit)
     audit = people.judge(
         "treatment_of_lookalikes",
         [ADVANTAGE],

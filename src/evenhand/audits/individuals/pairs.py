@@ -6,7 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evenhand.audits.individuals.neighbours import Neighbours, find_neighbours, read_distance
+from evenhand.audits.individuals.distance import Distance
+from evenhand.audits.individuals.neighbours import (
+    Function,
+    Neighbours,
+    find_neighbours,
+    read_distance,
+)
 from evenhand.audits.people import People
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats, Ints
@@ -38,6 +44,7 @@ class Lookalikes:
 
     people: People
     output: Floats
+    distance: Distance | Function
     neighbours: Neighbours
     k: int
 
@@ -55,7 +62,7 @@ class Lookalikes:
         distance = read_distance(given.get("distance"), sample)
         most_rows = given.get("most_rows")
         found = find_neighbours(sample, distance, k, most_rows, people.random_state)
-        return cls(people, output, found, k)
+        return cls(people, output, distance, found, k)
 
     @property
     def notes(self) -> list[str]:
