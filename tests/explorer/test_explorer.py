@@ -256,6 +256,33 @@ def test_a_file_of_predictions_needs_no_model_and_its_text_stays_text(browser, t
         assert not page.locator("#editor input").first.is_editable()
 
 
+def test_the_page_keeps_its_meaning_for_a_few_people_an_edit_and_a_coded_group(browser):
+    rows = {"id": range(200), "sex": ["f", "m"] * 100, "male": [0, 1] * 100}
+    rows |= {"pay": np.arange(200) // 2 + 0.123456789, "y": ["bad"] * 100 + ["good"] * 100}
+
+    def model(X):
+        return (X["pay"] + 100 * X["male"]) / 200
+
+    with opened(browser, eh.explore(model, rows, label="y", positive="good", groups="sex")) as page:
+        expect(page.get_by_label("Across")).to_have_value("pay")
+        expect(page.locator("#performance-0")).to_contain_text("y = good")
+        pick(page, 0)
+        expect(page.locator("#groups")).to_contain_text("male: 0 → 1")
+        page.locator("#editor").get_by_label("pay").fill("100")
+        page.locator("#editor").get_by_label("pay").press("Tab")
+        expect(page.locator("#nearest")).to_contain_text("Row 199 differs")
+        search(page, "pay<2")
+        expect(page.locator("#people")).to_contain_text("4 people")
+        expect(page.locator("#people svg")).to_contain_text("Model score by pay")
+        expect(page.locator("#people svg")).not_to_contain_text("123456")
+        page.locator("#editor").get_by_label("pay").fill("0")
+        page.locator("#editor").get_by_label("male").fill("1")
+        expect(page.locator("#history tbody tr")).to_have_count(3)
+        page.locator("#editor").get_by_label("male").press("Tab")
+        expect(page.locator("#history")).to_contain_text("male: 0 → 1")
+        expect(page.locator("#nearest")).to_contain_text("Row 3 differs")
+
+
 def status(url, path="/view/start", body=b"{}", **headers):
     with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
         connection.request(

@@ -84,13 +84,13 @@ def _categories(column: pl.Series, most: int) -> tuple[list[str], Ints]:
     )
 
 
-def scatter(shown: pl.DataFrame, rows: Ints, axes: Mapping[str, str], chosen: int | None) -> Chart:
+def scatter(table: pl.DataFrame, rows: Ints, axes: Mapping[str, str], chosen: int | None) -> Chart:
     """A dot for each person. Categories are spread out a little, so that their dots can be seen."""
     values: dict[str, list[Any]] = {"row": rows.tolist()}
     encoding: dict[str, Any] = {}
     for seed, (channel, name) in enumerate(axes.items()):
-        column, title = shown[name], figures.printable(name)
-        if column.dtype.is_numeric() and column.n_unique() > FEW_VALUES:
+        column, title = table[name].gather(rows), figures.printable(name)
+        if column.dtype.is_numeric() and table[name].n_unique() > FEW_VALUES:
             values[channel] = column.cast(pl.Float64).to_list()
             scale = {"scheme": "viridis"} if channel == "color" else {"zero": False}
             encoding[channel] = charts.field(channel, title=title, scale=scale)

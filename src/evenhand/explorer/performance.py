@@ -63,13 +63,14 @@ def audited(slicing: Slicing, model: int, thresholds: Floats, cost: float) -> Au
     rows = [
         (name, outcome, decision, count)
         for name, sides, threshold in zip(names, slicing.ranked[model], thresholds, strict=False)
-        for outcome, side in zip((0, 1, None), sides, strict=True)
+        for outcome, side in zip((*world.classes, None), sides, strict=True)
         for selected in [float(side.selected(np.array([threshold]))[0])]
         for decision, count in ((1, selected), (0, side.people - selected))
         if count
     ]
     cells = dict(zip((title, label or "outcome", "\0", "n"), zip(*rows, strict=True), strict=True))
-    return audit(cells, **options, count="n", cost_fp=cost if label else None)
+    options |= {"cost_fp": cost, "positive": {label: world.classes[1]}} if label else {}
+    return audit(cells, **options, count="n")
 
 
 def blocks(result: Audit) -> list[Block]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.audits.causal.model import CausalModel
+from evenhand.audits.causal.moves import copies_of
 from evenhand.audits.individuals.distance import Distance
 from evenhand.audits.words import Words
 from evenhand.explorer.slicing import Slicing
@@ -17,6 +18,7 @@ from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.groups import BLANK
 from evenhand.report import figures
 from evenhand.report.blocks import Block, Row, Table, Text
+from evenhand.tables.edits import with_columns
 from evenhand.tables.features import without_ids
 from evenhand.tables.names import spell
 from evenhand.tables.sample import Sample
@@ -155,8 +157,9 @@ class Inspector:
             if world.task == "regression"
             else theirs != own
         )
+        other[row] = False
         if not other.any():
-            return [Text("Everyone gets the same decision.", "aside")], None
+            return [Text("Everyone else gets the same decision.", "aside")], None
         distance, points, lengths = self._space
         apart = lengths - 2 * points @ distance.points(person)[0].astype(np.float32)
         found = int(np.where(other, apart, np.inf).argmin())
@@ -182,7 +185,7 @@ class Inspector:
             return [Text("This needs a model and --group COL.", "aside")]
         own = values_of(person)
         moves = [
-            {name: value}
+            (name, value)
             for name in world.groups
             for value in self._values[name]
             if spell(value) != own[name]
@@ -194,7 +197,10 @@ class Inspector:
             ways["Counterfactual: what the group affects changes too"] = self._causal.counterfactual
         blocks: list[Block] = []
         for title, way in ways.items():
-            others = [Sample(way(person.native, move)) for move in moves[:_MOST_FLIPS]]
+            others = [
+                Sample(way(self._restated(person, *move).native, dict([move])))
+                for move in moves[:_MOST_FLIPS]
+            ]
             rows = [
                 [_differences(own, values_of(other)), *setting.asked_about(other)[0]]
                 for other in others
@@ -205,6 +211,22 @@ class Inspector:
             "follow them."
         )
         return blocks if world.graph else [*blocks, Text(hint, "aside")]
+
+    def _restated(self, person: Sample, name: str, value: Any) -> Sample:
+        """The person, with the columns that only restate a group as they are in another."""
+        member = (self.world.column(name) == value).arg_true()[:1]
+        lent = {c: self.world.people.series(c).gather(member) for c in self._copies[name]}
+        return with_columns(person, lent) if lent else person
+
+    @cached_property
+    def _copies(self) -> dict[str, tuple[str, ...]]:
+        world = self.world
+        others = [c for c in world.people.names if c not in (*world.groups, *(world.graph or ()))]
+        axes = {name: world.people.axis(name) for name in world.groups}
+        return {
+            name: copies_of(world.people, np.where(axis.known, axis.codes, -1), others)
+            for name, axis in axes.items()
+        }
 
     @cached_property
     def _values(self) -> dict[str, list[Any]]:

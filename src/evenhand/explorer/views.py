@@ -15,6 +15,7 @@ from evenhand.explorer.world import World
 from evenhand.measure.options import require_count, require_number
 from evenhand.report.blocks import Block, Grid, Text
 from evenhand.report.page import fragment
+from evenhand.tables.features import without_ids
 from evenhand.tables.names import spell
 
 State = Mapping[str, Any]
@@ -94,9 +95,10 @@ class Views:
             }
             for c in world.frame
         ]
+        amounts = without_ids(c for c in world.frame if c.name in world.quantities)[0]
         return {
             "features": features,
-            "amounts": [name for name in world.frame.columns if name in world.quantities],
+            "amount": [*amounts, *world.frame.columns][0],
             "results": list(self._results(self._setting({}))),
             "models": [predictor.name for predictor in world.predictors],
             "groups": world.groups,
@@ -120,7 +122,7 @@ class Views:
         )
         chosen = state.get("row")
         rows = rows if chosen is None else np.union1d(rows, [self._row(state)[0]])
-        blocks: list[Block] = [crowd.scatter(table[rows], rows, axes, chosen)] if len(rows) else []
+        blocks: list[Block] = [crowd.scatter(table, rows, axes, chosen)] if len(rows) else []
         blocks.append(Text(f"{text}.", "aside"))
         return {"html": fragment(blocks), "matches": found[:_MOST_MATCHES].tolist()}
 

@@ -110,6 +110,14 @@ class World:
         numeric = (column for column in self.frame if column.dtype.is_numeric())
         return frozenset(column.name for column in numeric if column.n_unique() > FEW_VALUES)
 
+    @cached_property
+    def classes(self) -> tuple[str, str]:
+        """What the data calls a negative outcome and a positive one."""
+        outcome = pl.Series([None] * len(self.truth)) if self.outcome is None else self.outcome
+        held = (outcome.filter(self.truth == side).unique() for side in (0, 1))
+        no, yes = (" or ".join(sorted(str(spell(value)) for value in values)) for values in held)
+        return (no, yes) if no and yes else ("0", "1")
+
     @property
     def live(self) -> bool:
         """Whether there are models to ask about people who do not exist."""

@@ -126,3 +126,29 @@ def test_what_cannot_be_tested_is_refused(rows):
         eh.counterfactual(scorer, rows, groups="sex", graph={"pay": ["age"]})
     with pytest.raises(eh.InputError, match="Give an object with"):
         eh.flip_test("model.pkl", rows, groups="sex")
+
+
+@pytest.mark.parametrize("kind", ["polars", "pandas"])
+def test_a_column_that_only_restates_the_attribute_changes_with_it(rows, kind):
+    coded = rows.with_columns(male=(pl.col("sex") == "m").cast(pl.Int8), one=1, tags=[1, 2])
+    coded = coded.to_pandas() if kind == "pandas" else coded
+    result = eh.flip_test(lambda X: X["male"] > 0, coded, groups="sex")
+    assert result.effect("f", "m").total.value == 1
+    assert result.notes == ('Changed with "sex", for only restating it: "male".',)
+
+
+def test_a_pass_says_so_if_the_model_never_takes_the_attribute(rows):
+    frame = rows.to_pandas()
+    model = LinearRegression().fit(frame[["pay"]], frame["schooling"])
+    assert 'does not take "sex"' in eh.flip_test(model, frame, groups="sex").notes[0]
+
+
+def test_a_tolerance_in_points_is_refused_for_decisions_but_not_for_amounts(rows):
+    with pytest.raises(eh.InputError, match=r"give 0\.05"):
+        eh.flip_test(lambda X: X["sex"] == "m", rows, groups="sex", tolerance=5)
+    assert eh.flip_test(scorer, rows, groups="sex", tolerance=5).verdict == "pass"
+
+
+def test_the_finding_gives_the_interval_of_its_figure(rows):
+    result = eh.counterfactual(lambda X: X["pay"] > 1, rows[:500], groups="sex", graph=GRAPH)
+    assert result.findings[0].aside.startswith("The interval is ")

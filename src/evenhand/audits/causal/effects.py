@@ -180,17 +180,31 @@ class _Trial:
         bins = band_edges(given["bins"], self.groups)
         references = by_column(given["reference"], self.groups, "--reference", "VALUE")
         spread = self.reader.read(self.sample)
-        tolerance = given["tolerance"]
+        tolerance, is_share = given["tolerance"], 0 <= spread[0].min() <= spread[0].max() <= 1
+        if is_share:
+            Limits.given(tolerance).for_rates()
         if tolerance is None:
-            is_share = 0 <= spread[0].min() <= spread[0].max() <= 1
             usual = DEFAULT_TOLERANCE if is_share else tolerance_for(spread[0].std())
             tolerance = usual if worlds else 0.0
         rounding = _ROUNDING * spread.std(axis=1, keepdims=True)
 
         effects, examples, notes = list[Effect](), list[Example](), list[str]()
+        proxies = list(worlds[0].mechanisms) if worlds else []
+        taken = self.reader.model.columns(self.sample)
+        others = [name for name in taken if name not in (*self.groups, *proxies)]
         for attribute in self.groups:
             random, most = np.random.default_rng(state), given["most_rows"]
-            moves = Moves.of(self.sample, attribute, bins, references.get(attribute), most, random)
+            moves = Moves.of(
+                self.sample, attribute, bins, references.get(attribute), most, random, others
+            )
+            if moves.copies:
+                copies = listing(map(quote, moves.copies))
+                notes.append(f"Changed with {quote(attribute)}, for only restating it: {copies}.")
+            elif attribute not in taken:
+                notes.append(
+                    f"The model does not take {quote(attribute)}, so changing that alone cannot "
+                    "change an answer."
+                )
             start = [self.reader.read(moves.actual), self.reader.read(moves.flipped)]
             stages = np.array(
                 start + moves.follow(self.reader, worlds[0] if worlds else None, state)
@@ -201,7 +215,6 @@ class _Trial:
                     again = np.array(start + moves.follow(self.reader, world, state))
                     refits.append(moves.means(_parts(again, rounding)))
                     step()
-            proxies = list(worlds[0].mechanisms) if worlds else []
             effects += self._effects(moves, _parts(stages, rounding), refits, proxies, tolerance)
             examples += self._examples(moves, stages[0, -1], stages[-1, -1])
             if len(moves.row) < moves.sizes.sum():

@@ -1,11 +1,12 @@
 """People moved from one group to another, and what a model makes of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from evenhand.audits.causal.model import CausalModel
 from evenhand.errors import InputError, quote
@@ -18,6 +19,8 @@ from evenhand.tables.sample import Grouper, Sample
 
 #: With more groups than this, people move only to and from the largest.
 _MOST_PAIRED, MOST_GROUPS = 12, 200
+#: With fewer rows to a group, a column could follow the groups by chance.
+_FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Moves:
     """Rows as they are, and with one attribute changed. A row may be moved to several groups."""
 
     attribute: str
+    #: The columns that only restate it, and change with it.
+    copies: tuple[str, ...]
     #: The names of the groups moved from and to, and the size of the first.
     pairs: tuple[tuple[str, str], ...]
     sizes: Floats
@@ -77,7 +82,9 @@ class Moves:
         reference: Any,
         most_rows: int,
         random: np.random.Generator,
+        others: Iterable[str] = (),
     ) -> Self:
+        """Those of the columns `others` that only restate the attribute change with it."""
         grouper, codes = Grouper.of(sample, (attribute,), bins)
         pairs = _pairs(grouper, codes, reference)
         members = rows_by_group(codes, len(grouper.groups))
@@ -89,10 +96,11 @@ class Moves:
         # A real member lends the new value, which so has the column's type and, in a band, spread.
         donors = [random.choice(members[pairs[at][1]], n) for at, n in enumerate(np.bincount(pair))]
         actual = sample.take(row)
-        values = sample.series(attribute).gather(np.concatenate(donors))
+        copies = copies_of(sample, np.where(grouper.compared[codes], codes, -1), others)
+        lent = {n: sample.series(n).gather(np.concatenate(donors)) for n in (attribute, *copies)}
         names = tuple((grouper.name(source), grouper.name(target)) for source, target in pairs)
-        flipped = with_columns(actual, {attribute: values})
-        return cls(attribute, names, sizes.astype(float), pair, row, actual, flipped)
+        flipped = with_columns(actual, lent)
+        return cls(attribute, copies, names, sizes.astype(float), pair, row, actual, flipped)
 
     def follow(self, reader: Reader, world: CausalModel | None, random_state: int) -> list[Floats]:
         """The model's outputs after each affected column has moved in turn."""
@@ -105,6 +113,24 @@ class Moves:
         """The mean along the last axis, for each pair."""
         counts = np.bincount(self.pair)
         return np.asarray(np.add.reduceat(values, counts.cumsum() - counts, axis=-1) / counts)
+
+
+def copies_of(sample: Sample, groups: Ints, columns: Iterable[str]) -> tuple[str, ...]:
+    """The `columns` that say only which group a row is in, as one-hot columns do. -1 is none."""
+    rows = np.flatnonzero(groups >= 0)
+    codes = pl.Series("\0", groups[rows])
+    count = codes.n_unique()
+
+    def follows(name: str) -> bool:
+        try:
+            column = sample.series(name).gather(rows)
+        except InputError:  # only the model can read it, as with a column of vectors
+            return False
+        if column.dtype.is_nested() or column.head(1000).n_unique() > count:
+            return False
+        return column.n_unique() > 1 and pl.DataFrame([column, codes]).n_unique() == count
+
+    return tuple(filter(follows, columns)) if len(rows) >= _FEWEST_ROWS * count else ()
 
 
 def _pairs(grouper: Grouper, codes: Ints, reference: Any) -> list[tuple[int, int]]:

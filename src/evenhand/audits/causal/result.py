@@ -117,6 +117,7 @@ class FlipTest(Evidence):
             f"{self._supposing}, {outcome}."
         )
         aside = (
+            f"The interval is {figures.span(effect.changed, decided)}. "
             f"The {'selection rate' if decided else 'mean score'} would "
             f"{'fall' if effect.total.value < 0 else 'rise'} by "
             f"{figures.distance(abs(effect.total.value), decided)}"

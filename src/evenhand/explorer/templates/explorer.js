@@ -83,6 +83,7 @@ async function drawPerson() {
   $("undo").hidden = !state.edits.length;
   const changes = new Map(Object.entries(state.edits.at(-1) ?? {}));
   for (const input of $("editor").querySelectorAll("input")) {
+    if (input.typing) continue; // the answer to one edit must not wipe out the next
     input.value = changes.get(input.dataset.name) ?? answer.values[input.dataset.name];
     input.parentElement.classList.toggle("edited", input.value !== answer.values[input.dataset.name]);
   }
@@ -184,8 +185,9 @@ function fill(id, names, chosen, onchange) {
 }
 
 function field({ name, choices }, index) {
-  const onchange = (event) => setEdits([...state.edits, { ...state.edits.at(-1), [name]: event.target.value }]);
+  const onchange = () => setEdits([...state.edits, { ...state.edits.at(-1), [name]: input.value }]);
   const input = make("input", { readOnly: !start.live, onchange });
+  for (const kind of ["input", "change", "blur"]) input.addEventListener(kind, () => (input.typing = kind === "input"));
   input.dataset.name = name;
   input.setAttribute("list", `choices-${index}`);
   const list = make("datalist", { id: `choices-${index}` }, ...(choices ?? []).map((value) => make("option", { value })));
@@ -197,16 +199,15 @@ async function begin() {
   const features = start.features.map((feature) => feature.name);
   const everything = [...start.results, ...features];
   const outputs = start.results.filter((name) => / (score|prediction)$/.test(name));
-  const amount = start.amounts.find((name) => !/(^|[_ ])(id|index)$/i.test(name)) ?? features[0];
-  fill("x", everything, outputs[1] ?? amount, drawPeople);
+  fill("x", everything, outputs[1] ?? start.amount, drawPeople);
   fill("y", everything, outputs[0], drawPeople);
   fill("color", everything, start.groups[0] ?? start.results.at(-1), drawPeople);
-  fill("feature", features, amount, drawDependence);
+  fill("feature", features, start.amount, drawDependence);
   fill("first", ["", ...features], start.groups[0] ?? "", drawSlices);
   fill("second", ["", ...features], "", drawSlices);
   $("search").onchange = drawPeople;
   $("cost").onchange = () => {
-    state.cost = $("cost").valueAsNumber || 1;
+    state.cost = $("cost").valueAsNumber;
     drawPerformance();
   };
   $("undo").onclick = () => setEdits(state.edits.slice(0, -1));
