@@ -155,7 +155,8 @@ def test_periods_are_put_in_order_of_time(times, since, expected):
     ("times", "since", "message"),
     [
         (["spring", "autumn"], None, "--since VALUE"),
-        (["01/02/2025", "03/01/2025", "02/02/2024"], None, "Write dates as"),
+        (["01/02/2025", "03/01/2025", "02/02/2024"], None, "--date-order"),
+        (["spring", "summer", "autumn"], None, "Write dates as"),
         ([2024], None, "at least two periods"),
         ([2024, 2025], 2024, "leaves one period empty"),
         ([2024, 2025], 2030, "leaves one period empty"),
@@ -164,6 +165,12 @@ def test_periods_are_put_in_order_of_time(times, since, expected):
 def test_periods_whose_order_is_unclear_are_refused(times, since, message):
     with pytest.raises(eh.InputError, match=message):
         periods(times, since=since)
+
+
+@pytest.mark.parametrize("since", ["01/03/25", "2025-03-01"])
+def test_dates_that_could_be_read_two_ways_take_an_order(since):
+    found = periods(["03/01/25", "02/02/25", "01/03/25"], since=since, date_order="day-first")
+    assert found == ("2025-01-03 to 2025-02-02", "2025-03-01")
 
 
 def test_a_gap_that_closes_is_not_drift_but_a_new_group_is():
@@ -177,3 +184,8 @@ def test_a_gap_that_closes_is_not_drift_but_a_new_group_is():
     assert drift(equal, unequal).to_dict()["gaps"][0]["lead"]["added"]["value"] == 0.25
     joined = drift(equal, pl.concat([equal, table(c=[500, 0, 0, 500])]))
     assert joined.findings[0].text.startswith("The c group is 5.9% of people in 2, against 0.0%")
+
+
+def test_a_tiny_group_does_not_water_down_the_sentence_on_a_perfect_proxy():
+    rows = {"g": ["a", "b"] * 300 + ["c"] * 6, "club": ["x", "y"] * 300 + ["x"] * 6}
+    assert "g = b with a strength of 1.00" in eh.proxies(rows, groups="g").findings[0].text

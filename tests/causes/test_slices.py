@@ -109,3 +109,8 @@ def test_an_id_is_no_feature():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(eh.InputError, match=message):
         eh.find_slices(with_slice(100), **options)
+
+
+def test_a_score_without_a_threshold_says_that_errors_were_not_searched():
+    rows = {"job": ["cook", "vet"] * 100, "y": [0, 0, 1, 1] * 50, "s": [0.2, 0.7] * 100}
+    assert "add --threshold" in eh.find_slices(rows, label="y", score="s").notes[-1]

@@ -40,6 +40,7 @@ def diagnose(
     final: str | None = None,
     period: str | None = None,
     since: Any = None,
+    date_order: str | None = None,
     proxy_limit: float | None = None,
     model: Any = None,
     graph: Mapping[Any, Any] | None = None,
@@ -57,6 +58,7 @@ def diagnose(
         train: The training set, if `data` is the test set. Only its groups are read.
         final: The column of the final decision, after people reviewed the model's.
         period: A column of dates or periods. The later period starts at `since`.
+        date_order: "day-first" or "month-first", if the dates could be either.
         proxy_limit: How strong a proxy may be: see `proxies`.
         model: The fitted model or a function, for `flip_test`.
         graph: Each column's parents, for `counterfactual`.
@@ -118,7 +120,12 @@ def diagnose(
 
 def _check_options(people: People) -> None:
     """Refuse an option that is wrong, or that would silently do nothing."""
-    companions = {"graph": "model", "since": "period", "population_size": "population"}
+    companions = {
+        "graph": "model",
+        "since": "period",
+        "date_order": "period",
+        "population_size": "population",
+    }
     for option, needed in companions.items():
         if option in people.given and needed not in people.given:
             raise InputError(f"--{option.replace('_', '-')} needs --{needed}. Add it.")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
-import polars as pl
 
 from evenhand.audits.evidence import Evidence
 from evenhand.audits.people import Options, People
@@ -97,6 +96,7 @@ def drift(
     groups: Any,
     period: str,
     since: Any = None,
+    date_order: str | None = None,
     label: Any = None,
     decision: Any = None,
     score: Any = None,
@@ -108,6 +108,7 @@ def drift(
     Args:
         period: A column of dates, numbers or two names.
         since: Where the later period starts. By default the rows are divided evenly.
+        date_order: "day-first" or "month-first", if the dates could be either.
 
     Other arguments, and the `Options`, are as in `audit`.
 
@@ -123,9 +124,9 @@ def drift(
 def of_people(people: People) -> Drift:
     people.need("groups", "period", *filter(people.has, ("label", "decision")))
     column = people.rows.roles["period"]
-    times = periods.as_dates(people.sample.series(column))
-    times = times.dt.date() if times.dtype == pl.Datetime else times
-    period, names = periods.split(axis_of(times), column, people.given.get("since"))
+    since, order = map(people.given.get, ("since", "date_order"))
+    times, since = periods.as_dates(people.sample.series(column), since, order)
+    period, names = periods.split(axis_of(times), column, since)
     earlier, later = period == 0, period == 1
     wanted = [rate for rate, roles in _RATES.items() if all(map(people.has, roles))]
     measures = {rate: stages(rate.name, *names) for rate in wanted}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from evenhand.tables.names import as_number, fold, natural, spell
 _EARLIER = {"before", "earlier", "old", "past", "pre", "previous", "then", "baseline", "train"}
 #: Text that sorts by time starts with its year, or has one number only: "2024-03", "week 9".
 _SORTABLE = re.compile(r"\d{4}(\D.*)?|\D*\d+\D*")
+_DATE = re.compile(r"\s*\w{1,9}\W+\w{1,9}\W+(\d\d){1,2}\b")
 
 
 def split(axis: Axis, column: str, since: Any) -> tuple[Floats, tuple[str, str]]:
@@ -70,13 +70,18 @@ def _in_order(times: Sequence[str], column: str, since: str | None) -> list[str]
     )
 
 
-def as_dates(times: pl.Series) -> pl.Series:
-    """Written dates that do not start with the year, as dates. Anything else stays as it is."""
-    if times.dtype != pl.String:
-        return times
-    written = times.drop_nulls().unique()
-    if not written.str.contains(r"^\s*\w{1,9}\W+\w{1,9}\W+\d{4}\b").all():
-        return times
-    with suppress(InputError):
-        return times.replace_strict(written, moments(written), default=None)
-    return times
+def as_dates(times: pl.Series, since: Any, order: str | None) -> tuple[pl.Series, Any]:
+    """Written dates that do not start with the year, as dates. `since` may be written like them."""
+    written = (
+        [text for text in times.unique().drop_nulls().sort() if fold(str(text))]
+        if times.dtype == pl.String
+        else []
+    )
+    unsorted = all(map(_DATE.match, written)) and not all(map(_SORTABLE.fullmatch, written))
+    # Of two dates, `since` names the later, however they are read.
+    if written and (order or (unsorted and (len(written) > 2 or since not in written))):
+        alike = [since] if isinstance(since, str) and _DATE.match(since) else []
+        read = moments(pl.Series(times.name, written + alike), order)
+        times = times.replace_strict(written, read[: len(written)], default=None)
+        since = read.dt.date()[-1] if alike else since
+    return times.dt.date() if times.dtype == pl.Datetime else times, since

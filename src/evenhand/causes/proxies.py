@@ -16,7 +16,7 @@ from evenhand.measure.gaps import Interval
 from evenhand.measure.options import require_number
 from evenhand.measure.sampling import even_sample
 from evenhand.progress import working
-from evenhand.report import charts, figures
+from evenhand.report import charts
 from evenhand.report.blocks import Block, Finding, Grid, Row, Table, Text, Value, ranked
 from evenhand.report.result import as_columns
 from evenhand.tables.features import Features
@@ -83,17 +83,19 @@ class Proxies(Evidence):
             verdict = Verdict.FAIL
         elif all(proxy.ceiling <= self.limit for proxy in found):
             verdict = Verdict.PASS
-        probe = together.probe
         text = (
-            f"From the features alone, a model names a person's {attribute} correctly "
-            f"{figures.percent(probe.value)} of the time, where guessing gets "
-            f"{figures.percent(probe.chance)}."
+            f"From the features alone, a model picks out people with {attribute} = "
+            f"{together.group} with a strength of {max(together.strength.value, 0):.2f}, where 0 "
+            "is "
+            "guessing and 1 is certainty."
         )
         telling = [proxy for proxy in alone if proxy.strength.low > 0][:3]
         if telling:
             named = listing(f"{p.feature} (strength {p.strength.value:.2f})" for p in telling)
             text += f" The most telling: {named}."
-        aside = "Every group counts equally, and the model is tested on rows that it has not seen."
+        aside = (
+            f"The limit is {self.limit:g}, and the model is tested on rows that it has not seen."
+        )
         return Finding(verdict, f"{self.title}, for {attribute}", text, aside)
 
     def details(self, full: bool) -> list[Block]:
@@ -110,16 +112,11 @@ class Proxies(Evidence):
             ]
             title = f"Strength as a proxy for {attribute}"
             drawn.append(charts.dots(f"proxies_{attribute}", title, {"": dots}, False))
-            rows: list[Row] = [
-                [p.feature or _TOGETHER, p.group, _brief(p.strength), f"{p.probe.auc:.2f}"]
-                for p in shown
-            ]
-            tables.append(
-                Table([f"Proxy for {attribute}", "Picks out", "Strength", "AUC"], rows, "", 2)
-            )
+            rows: list[Row] = [[p.feature or _TOGETHER, p.group, _brief(p.strength)] for p in shown]
+            tables.append(Table([f"Proxy for {attribute}", "Picks out", "Strength"], rows, "", 2))
         key = (
             "Strength is the share of a group that is picked out, minus the share of others taken "
-            f"for it: 0 is guessing and 1 is certainty. The limit is {self.limit:g}."
+            "for it."
         )
         return [Grid(drawn), *tables, Text(key, "aside")]
 

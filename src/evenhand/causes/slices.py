@@ -223,6 +223,8 @@ def of_people(people: People, features: Sequence[str], bins: Mapping[str, Any]) 
     confirmed = [s for s in found if min(sign * s.difference.low, sign * s.difference.high) > 0]
 
     notes = [f"Slices were sought in {listing(features, most=20)}."]
+    if people.has("label") and people.has("score") and not people.has("decision"):
+        notes.append("The score is searched, and not its errors. For those, add --threshold T.")
     if not search.exhaustive:
         notes.append("There are too many combinations to try all, so the most promising were.")
     return Slices(

@@ -47,6 +47,10 @@ def diagnose(
     since: Annotated[
         str | None, o.option("--since", "VALUE", "Where the later period starts.")
     ] = None,
+    date_order: Annotated[
+        str | None,
+        o.option("--date-order", "ORDER", "day-first or month-first, if dates could be either."),
+    ] = None,
     model: Annotated[
         str | None,
         o.option("--model", "MODULE:NAME", "Your fitted model or function, for the flip test."),

@@ -68,6 +68,10 @@ def audit(
     ] = None,
     topic: Topic = None,
     time: Annotated[str | None, o.option("--time", "COL", "When the list was shown.")] = None,
+    date_order: Annotated[
+        str | None,
+        o.option("--date-order", "ORDER", "day-first or month-first, if dates could be either."),
+    ] = None,
     item: Annotated[str | None, o.option("--item", "COL", "The item's id.")] = None,
     catalogue: Annotated[
         str | None, o.option("--catalogue", "FILE", "Every item, with its groups, flag and topics.")

@@ -202,7 +202,7 @@ def test_a_criterion_alone_decides():
         (
             {"day": pl.lit("03/04/2025")},
             {"user": "user", "time": "day", "topic": "topic"},
-            "put in order",
+            "--date-order",
         ),
     ],
 )

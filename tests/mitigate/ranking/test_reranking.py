@@ -220,3 +220,12 @@ def test_the_exposure_lottery_is_found_in_a_few_rounds(monkeypatch):
     random = np.random.default_rng(0)
     assert exposure_lp(random.random(40), np.arange(40) % 6, top=10).feasible
     assert len(rounds) <= 5
+
+
+def test_a_saved_file_keeps_the_text_of_the_other_columns(tmp_path):
+    others = ["00123,1.10,$5,12345678901234567891", "00124,2.50,$7,12345678901234567892"]
+    path = tmp_path / "found.csv"
+    path.write_text(f"sex,fit,code,version,fee,id\nm,9,{others[0]}\nf,8,{others[1]}\n")
+    rerank(path, score="fit", groups="sex").save(tmp_path / "new.csv")
+    lines = (tmp_path / "new.csv").read_text().splitlines()
+    assert lines[1:] == [f"m,9,{others[0]},1", f"f,8,{others[1]},2"]

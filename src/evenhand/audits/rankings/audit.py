@@ -51,6 +51,7 @@ def audit_ranking(
     positive: Any = None,
     topic: str | None = None,
     time: str | None = None,
+    date_order: str | None = None,
     item: str | None = None,
     catalogue: Any = None,
     target: Any = None,
@@ -78,6 +79,7 @@ def audit_ranking(
         positive: The value of `flagged` that is the flag, where it is not a plain yes.
         topic: The item's topics, like "Comedy|Drama", for bubbles.
         time: When the list was shown.
+        date_order: "day-first" or "month-first", if the dates could be either.
         item: The item's id.
         catalogue: A row for each item that could have been shown, with `item` and the columns
             of `groups`, `flagged` and `topic`. Shares are then shares of the catalogue.
@@ -106,7 +108,7 @@ def audit_ranking(
     edges = band_edges(bins, [*layout.groups, *layout.user_groups])
     # These figures are ratios or have units, so a default difference would mean nothing.
     ratio = DEFAULT_MIN_RATIO if tolerance is None and min_ratio is None else min_ratio
-    limits = Limits.given(tolerance, ratio, confidence)
+    limits = Limits.given(tolerance, ratio, confidence).for_rates()
     log = read_log(data, layout, catalogue, {"sheet": sheet, "decimal": decimal})
 
     item_sets, user_sets = attribute_sets(layout.groups), attribute_sets(layout.user_groups)
@@ -122,7 +124,7 @@ def audit_ranking(
     if log.quality:
         parts += [quality(log.quality, layout, own, edges, standard) for own in user_sets]
     if log.topics:
-        parts.append(bubbles(log.topics, layout, standard))
+        parts.append(bubbles(log.topics, layout, date_order, standard))
 
     cells = next(filter(None, (log.exposure, log.quality, log.topics)))
     lists, units = int(cells.lists.max()) + 1, int(cells.units.max()) + 1

@@ -1,6 +1,5 @@
 """Bubbles: how the variety of topics that each user is shown changes over time."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,10 +105,11 @@ class Bubbles(Part):
         ]
 
 
-def bubbles(cells: Cells, layout: Layout, standard: Standard) -> Bubbles:
+def bubbles(cells: Cells, layout: Layout, date_order: str | None, standard: Standard) -> Bubbles:
     """Follow each user's top places through the periods of their own history."""
     mixes, kind = topic_mixes(cells.described[layout.topic or ""])
-    visits = pl.DataFrame({"user": cells.units, "time": _times(cells.described[layout.time or ""])})
+    times = _times(cells.described[layout.time or ""], date_order)
+    visits = pl.DataFrame({"user": cells.units, "time": times})
     visit = visits.select(pl.col("time").rank("dense").over("user"))["time"].to_numpy() - 1
     length = np.zeros(cells.units.max() + 1, dtype=np.intp)
     np.maximum.at(length, cells.units, visit + 1)
@@ -143,21 +143,11 @@ def bubbles(cells: Cells, layout: Layout, standard: Standard) -> Bubbles:
     )
 
 
-def _times(times: pl.Series) -> pl.Series:
-    """Times that sort in order: numbers, or dates in any form that has only one reading."""
-    if times.dtype.is_numeric() or times.dtype.is_temporal():
-        ordered = times.fill_nan(None) if times.dtype.is_float() else times
-    else:
+def _times(times: pl.Series, order: str | None) -> pl.Series:
+    """Times that sort in order. Numbers and ISO dates do already, to any precision."""
+    ordered = times.fill_nan(None) if times.dtype.is_float() else times
+    if not (times.dtype.is_numeric() or times.dtype.is_temporal()):
         text = times.cast(pl.String).str.strip_chars()
-        dated = text.str.contains(r"^\d{4}-\d\d").fill_null(False)
-        ordered = text.set(~dated, None) if dated.any() else text.cast(pl.Float64, strict=False)
-        if ordered.has_nulls():
-            with suppress(InputError):
-                ordered = moments(text)
-    if ordered.has_nulls():
-        odd = times.filter(ordered.is_null())[0]
-        raise InputError(
-            f"Column {quote(times.name)} holds {'a blank' if odd is None else quote(odd)}, which "
-            "cannot be put in order.\nGive numbers, or dates like 2025-01-31."
-        )
-    return ordered
+        dated = text.str.contains(r"^\d{4}-\d\d").all()
+        ordered = text if dated else text.cast(pl.Float64, strict=False)
+    return moments(times, order) if ordered.has_nulls() else ordered

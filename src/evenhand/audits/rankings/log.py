@@ -151,20 +151,20 @@ def _summed(table: Table, layout: Layout, query: _Query, notes: list[str]) -> pl
     if layout.relevance:
         columns["relevance"] = Numbers(layout.relevance)
     sums = table.query(columns, partial(_group, layout=layout, query=query, first=1))
-    lowest = sums["lowest"].cast(pl.Float64).drop_nulls().to_numpy().min(initial=1)
-    if layout.rank and lowest == 0:
-        if 2 * (sums["lowest"] == 0).sum() < (sums["lowest"] == 1).sum():
+    starts = sums["lowest"].cast(pl.Float64).drop_nulls().to_numpy()
+    if layout.rank and len(odd := starts[(starts < 1) & (starts != 0)]):
+        raise InputError(
+            f"Column {quote(layout.rank)} holds {odd.min():g}, and ranks start at 1 or at 0.\nIf "
+            "it holds scores, give it as --score."
+        )
+    if layout.rank and (starts == 0).any():
+        if 2 * (starts == 0).sum() < (starts == 1).sum():
             raise InputError(
                 f"In {quote(layout.rank)} some lists start at 0 and most at 1. Number them all "
                 "alike."
             )
         notes.append(f"{quote(layout.rank)} starts at 0, which was taken as the first position.")
         return table.query(columns, partial(_group, layout=layout, query=query, first=0))
-    if layout.rank and lowest < 1:
-        raise InputError(
-            f"Column {quote(layout.rank)} holds {lowest:g}, and ranks start at 1 or at 0.\nIf it "
-            "holds scores, give it as --score."
-        )
     return sums
 
 

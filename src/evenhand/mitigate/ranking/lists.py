@@ -81,7 +81,7 @@ def rerank(
     text = tuple(name for name in (query, topic, *attributes) if name)
     numbers = [name for name in (score, relevance) if name]
     rows, origin, notes = read_frame(
-        data, text=text, required=[*text, *numbers], sheet=sheet, decimal=decimal
+        data, text=text, numbers=numbers, required=[*text, *numbers], sheet=sheet, decimal=decimal
     )
     sample = Sample(rows)
     if query:
