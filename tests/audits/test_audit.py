@@ -242,3 +242,10 @@ def contains(new, old):
 def test_todays_json_holds_all_that_format_1_held():
     result = eh.audit(from_cells(LOAN_CELLS), **COLUMNS).to_dict()
     assert contains(result, json.loads((FIXTURES / "audit-1.json").read_text()))
+
+
+def test_a_label_whose_positive_value_opposes_the_decision_gets_a_note():
+    rows = {"g": ["a", "b"] * 50, "default": [0, 0, 1, 1] * 25, "approved": [1, 1, 0, 0] * 25}
+    columns = {"groups": "g", "label": "default", "decision": "approved"}
+    assert "go against each other" in eh.audit(rows, **columns).notes[0]
+    assert not eh.audit(rows, **columns, positive={"default": 0}).notes

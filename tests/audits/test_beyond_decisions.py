@@ -186,3 +186,9 @@ def test_a_costs_interval_ends_at_the_dearest_error():
     rows = {"groups": list("aabbb"), "label": [1, 0, 1, 0, 1], "decision": [0, 1, 1, 0, 0]}
     result = eh.audit(**rows, cost_fp=1, cost_fn=5)
     assert [entry["rates"]["cost"]["high"] for entry in by_group(result).values()] == [5, 5]
+
+
+def test_figures_of_opposite_signs_pass_if_they_are_within_the_tolerance():
+    rows = {"g": ["a", "b"] * 200, "v": [0.011, -0.011, 0.009, -0.009] * 100}
+    assert eh.audit(rows, groups="g", value="v", tolerance=1).verdict == "pass"
+    assert eh.audit(rows, groups="g", value="v", tolerance=0.01).verdict == "fail"

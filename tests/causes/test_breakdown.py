@@ -99,3 +99,11 @@ def test_the_waterfall_runs_from_zero_to_the_gap():
 def test_a_gap_that_cannot_be_split_is_refused(rows, options, message):
     with pytest.raises(eh.InputError, match=message):
         split(rows, **options)
+
+
+def test_a_copy_of_the_decision_does_not_explain_its_gap():
+    rows = {"g": ["a", "b"] * 200, "d": [1, 0, 1, 1] * 100, "age": [20] * 200 + [40] * 200}
+    rows["status"] = ["approved" if d else "denied" for d in rows["d"]]
+    result = eh.gap_breakdown(rows, groups="g", decision="d")
+    assert "status" not in result.findings[0].text
+    assert 'restating "d": "status"' in result.notes[0]

@@ -177,7 +177,8 @@ class Words:
             known = "" if confusion.count(TP | FP)[group] else "not "
             return f"outcomes are known only for people who were {known}{self.verb}"
         if comparison.n(measure, group):
-            return "the people it counts all have a weight of 0"
+            one_sided = "outcomes are known after one decision only, or " * (confusion is None)
+            return f"{one_sided}the people it counts all have a weight of 0"
         return f"this group has nobody {self.among(measure) or 'whose outcome is known'}"
 
     def why_unsettled(self, comparison: Comparison, measure: Measure) -> str | None:

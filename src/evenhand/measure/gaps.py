@@ -156,7 +156,9 @@ class Contest:
         extremes = np.where(counted, [least, -most, -smallest, -highest_ratio], -np.inf)
         ends = extremes.max(axis=(2, 3), initial=-np.inf) * np.array([[1], [1], [-1], [-1]])
         beyond = least > self.tolerance[:, None, None]
-        failing = counted & (beyond | (highest_ratio < self.min_ratio[:, None, None]))
+        # Figures of opposite signs have a ratio below 0, which breaks no limit if there is none.
+        least_ratio = np.where(self.min_ratio > 0, self.min_ratio, -np.inf)[:, None, None]
+        failing = counted & (beyond | (highest_ratio < least_ratio))
         within = (ends[1] <= self.tolerance) & ((ends[2] >= self.min_ratio) | (self.min_ratio == 0))
         return ends, failing, within & counted.any(axis=(1, 2))
 

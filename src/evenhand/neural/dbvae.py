@@ -60,8 +60,8 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     size: int | tuple[int, int] = 32
     latents: int = 32
     channels: int = 16
-    reconstruction_weight: float = 25.0
-    kl_weight: float = 1.0
+    reconstruction_weight: float = 5.0
+    kl_weight: float = 0.2
     augment: bool = True
     epochs: int = 8
     batch_size: int = 64

@@ -58,13 +58,14 @@ class DebiasingVAE(nn.Module):
         return torch.column_stack(columns)
 
     def loss(
-        self, images: Tensor, y: Tensor, reconstruction_weight: float = 25.0, kl_weight: float = 1.0
+        self, images: Tensor, y: Tensor, reconstruction_weight: float = 5.0, kl_weight: float = 0.2
     ) -> Tensor:
         """Cross-entropy for every image, plus reconstruction and KL for those whose `y` is 1.
 
         Both of those are per pixel value, so that the weights suit any size of image. A
         `reconstruction_weight` of 25 with a `kl_weight` of 1 is the bound on the likelihood under
-        Gaussian pixel noise of variance 0.02. With both at 0 this is a plain detector.
+        Gaussian pixel noise of variance 0.02. The defaults count that a fifth, since more of it
+        costs the detector recall. With both at 0 this is a plain detector.
         """
         encoded, positive = self.encode(images), y.bool()
         loss = functional.binary_cross_entropy_with_logits(encoded.logit, y.to(images.dtype))

@@ -22,7 +22,7 @@ HIDDEN = "XYZ"
 
 FLAGGED = Figure(
     "selection_rate",
-    "flagged continuations",
+    "share of continuations flagged",
     Higher.WORSE,
     percent=True,
     kind="denigration",

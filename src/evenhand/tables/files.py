@@ -4,11 +4,12 @@ import glob
 import json
 import os
 import re
-import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
 
 import narwhals as nw
 import polars as pl
@@ -32,12 +33,11 @@ def expand(source: PathLike, scratch: Path) -> list[tuple[str, Path]]:
     path = located(given)
     if given == STANDARD_INPUT or path.is_fifo():
         copy = Path(mkdtemp(dir=scratch)) / "input"
-        with copy.open("wb") as out:
-            if given == STANDARD_INPUT:
-                shutil.copyfileobj(sys.stdin.buffer, out)
-            else:
-                with path.open("rb") as pipe:
-                    shutil.copyfileobj(pipe, out)
+        opened: Any = nullcontext(sys.stdin.buffer) if given == STANDARD_INPUT else path.open("rb")
+        with opened as pipe, copy.open("wb") as out:
+            # A read that waits to fill its buffer can sleep through a Ctrl-C.
+            while chunk := pipe.read1(2**20):
+                out.write(chunk)
         return [("standard input" if given == STANDARD_INPUT else given, copy)]
     if re.search("[\ud800-\udfff]", given):  # which Polars cannot open
         raise InputError(f"The name {given} is not in UTF-8. Rename the file.")

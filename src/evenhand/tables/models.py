@@ -100,7 +100,8 @@ class Model:
         if len(set(names) - yes) > 1 or index.ndim > 1:
             raise InputError(
                 f"The model must predict {quote(positive)} or one other class, but it gave "
-                f"{len(names):,} different values, such as {quote(distinct[0])}."
+                f"{len(names):,} different values, such as {quote(distinct[0])}.\nSay which is "
+                "the positive one with --positive VALUE."
             )
         return np.array([float(name in yes) for name in names])[index]
 

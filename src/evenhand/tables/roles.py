@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from evenhand.errors import listing, quote
 from evenhand.measure.arrays import Bools, Ints
 from evenhand.measure.counts import Axis, Counts
 from evenhand.measure.options import listed
@@ -147,4 +148,20 @@ def feature_names(rows: Rows, given: Any) -> tuple[list[str], list[str]]:
     if given is not None:
         return list(dict.fromkeys(map(Sample(rows.frame).name, map(str, listed(given))))), []
     taken = {*rows.groups, *rows.roles.values()}
-    return without_ids(c for c in rows.frame if c.name not in taken and not c.dtype.is_nested())
+    names, notes = without_ids(
+        c for c in rows.frame if c.name not in taken and not c.dtype.is_nested()
+    )
+    for role in filter(rows.roles.__contains__, ("label", "decision")):
+        own = rows.frame[rows.roles[role]]
+        if copies := [name for name in names if _restates(rows.frame[name], own)]:
+            names = [name for name in names if name not in copies]
+            named = listing(map(quote, copies))
+            notes.append(f"Not used as a feature, for only restating {quote(own.name)}: {named}.")
+    return names, notes
+
+
+def _restates(column: pl.Series, other: pl.Series) -> bool:
+    """Whether two columns hold the same few classes under different names, beyond chance."""
+    if len(column) < 50 or not 1 < column.head(1000).n_unique() <= 10:
+        return False
+    return column.n_unique() == other.n_unique() == pl.DataFrame([column, other]).n_unique()

@@ -68,6 +68,11 @@ def tidy(raw: Counts) -> Tidy:
         counted = "selection" if plan.decides else "the mean output"
         unlabelled = counts.rows[~counts.label.known]
         _note(notes, unlabelled, f"a blank {quote(plan.label)}", f"counted toward {counted} only")
+    if plan.label is not None and plan.decides and not multiclass and _opposed(counts):
+        notes.append(
+            f"The positive values of {quote(plan.label)} and {quote(plan.output)} go against each "
+            "other. If they do not mean the same outcome, add --positive COL=VALUE."
+        )
     attributes = {}
     for name in plan.attributes:
         axis, merges = groups.tidy_names(
@@ -84,6 +89,15 @@ def tidy(raw: Counts) -> Tidy:
     return Tidy(
         replace(counts, attributes=attributes), multiclass, int(raw.rows.sum()), tuple(notes)
     )
+
+
+def _opposed(counts: Counts) -> bool:
+    """Whether decisions are worse than chance, by four standard errors."""
+    known = counts.label.known
+    cell = 2 * counts.label.codes[known] + counts.decision.codes[known]
+    table = np.bincount(cell, counts.people[known], 4).reshape(2, 2)
+    spread = np.sqrt(table.sum(axis=0).prod() * table.sum(axis=1).prod() / max(table.sum(), 1))
+    return bool(np.linalg.det(table) < -4 * spread - 0.5)
 
 
 def _without_totals(raw: Counts, notes: list[str]) -> Counts:
