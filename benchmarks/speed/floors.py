@@ -5,6 +5,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from benchmarks.case import Rival
 from benchmarks.inputs import GROUPS
+from evenhand.causes.threads import threads_for
 
 DECIDED = {"groups": GROUPS, "label": "ill", "decision": "sent"}
 SCORED = {"groups": "language", "label": "ill", "score": "risk"}
@@ -15,7 +16,8 @@ def group_by(table):
 
 
 def boosted_trees(matrix, y):
-    return HistGradientBoostingClassifier(random_state=0).fit(matrix, y)
+    with threads_for(len(y)):
+        return HistGradientBoostingClassifier(random_state=0).fit(matrix, y)
 
 
 GROUP_BY = Rival("A Polars group-by", group_by)

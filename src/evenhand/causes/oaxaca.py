@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from evenhand.causes.levels import Levels
 from evenhand.causes.probe import quick_trees
+from evenhand.causes.threads import threads_for
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.tables.features import Features
@@ -87,8 +88,9 @@ def _boosted(sample: Sample, outcome: Floats, seed: int) -> Floats:
     halves = np.array_split(np.random.default_rng(seed).permutation(len(outcome)), 2)
     for train, test in (halves, halves[::-1]):
         trees = quick_trees(HistGradientBoostingRegressor, features.categorical, seed)
-        trees.fit(codes[train[:_MOST_BOOSTED_ROWS]], outcome[train[:_MOST_BOOSTED_ROWS]])
-        predicted[test] = trees.predict(codes[test])
+        with threads_for(len(test)):
+            trees.fit(codes[train[:_MOST_BOOSTED_ROWS]], outcome[train[:_MOST_BOOSTED_ROWS]])
+            predicted[test] = trees.predict(codes[test])
     return predicted
 
 

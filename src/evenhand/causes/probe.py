@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from evenhand.causes.threads import threads_for
 from evenhand.errors import InputError, unknown
 from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.gaps import Interval
@@ -107,11 +108,11 @@ def recoverability(
     for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(inputs, truth):
         model = _model(probe, kinds, seed)
         shown = coarse(inputs[train], weights[train]) if probe == "trees" else inputs[train]
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), threads_for(len(train)):
             # A probe that stops early is a little weaker, which its score already shows.
             warnings.simplefilter("ignore", ConvergenceWarning)
             model.fit(shown, truth[train], **{_weight_name(model): weights[train]})
-        chances[test] = model.predict_proba(inputs[test])
+            chances[test] = model.predict_proba(inputs[test])
 
     recognised = np.bincount(truth, chances.argmax(axis=1) == truth).astype(float)
     low, high = _interval(recognised, sizes, confidence)

@@ -1,6 +1,7 @@
 """Any scikit-learn model, fitted to an ordinary table without its protected columns."""
 
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from evenhand.causes.threads import threads_for
 from evenhand.errors import InputError, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.tables.features import Features, coarse
@@ -75,7 +77,8 @@ class Learner:
             inputs = np.where(np.isnan(inputs).all(axis=0), 0, inputs)
             inputs = inputs if weight is None else coarse(inputs, weight)
         given = {} if weight is None else {str(keyword): weight}
-        with config_context(enable_metadata_routing=False):
+        threads = threads_for(len(y)) if self.form == "codes" else nullcontext()
+        with config_context(enable_metadata_routing=False), threads:
             return clone(self.model).fit(inputs, y, **given)
 
 
