@@ -164,4 +164,6 @@ def _restates(column: pl.Series, other: pl.Series) -> bool:
     """Whether two columns hold the same few classes under different names, beyond chance."""
     if len(column) < 50 or not 1 < column.head(1000).n_unique() <= 10:
         return False
+    if column.dtype.is_numeric() and not column.is_between(0, 1).all():
+        return False  # an amount that settles the matter is its cause, and not its copy
     return column.n_unique() == other.n_unique() == pl.DataFrame([column, other]).n_unique()

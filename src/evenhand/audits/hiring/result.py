@@ -168,14 +168,15 @@ class Hiring(Audit):
                     group_name(comparison, group, bare=True),
                     f"{comparison.people[group]:,.0f}",
                     f"{people_selected(comparison)[group]:,}",
-                    figures.percent(comparison.figure(SELECTION_RATE, group).value),
+                    figures.percent(comparison.figure(SELECTION_RATE, group).value)
+                    + "*" * (group in firm),
                     "excluded"
                     if is_excluded(comparison, group)
                     else figures.DASH
                     if ratio is None
                     else f"{ratio:.3f}",
                     {True: "met", False: "BELOW", None: ""}[meets],
-                    "" if p_value is None else figures.p_text(p_value) + "*" * (group in firm),
+                    "" if p_value is None else figures.p_text(p_value),
                 ]
             )
         scoring = self.median is not None
@@ -199,5 +200,5 @@ class Hiring(Audit):
         if any(is_excluded(comparison, group) for group in range(len(impacts))):
             caption += " Excluded categories are each under 2% of the data."
         if firm:
-            caption += " *Lower than some other category by more than chance explains."
+            caption += " *Lower than some other category's rate by more than chance explains."
         return Section(f"By {comparison.title}", [Table(header, rows, caption)])
