@@ -195,6 +195,7 @@ def test_another_file_is_refused(metadata, message, tmp_path):
         ({"size": 20}, [0, 1] * 4, "multiple of 16"),
         ({"sampler": "produce"}, [0, 1] * 4, 'Did you mean "product"'),
         ({}, [1] * 8, "only one class"),
+        ({}, ["face", "other"] * 4, "Add positive='face' or positive='other'"),
         ({}, [0, 1], "2 values for 8 images"),
     ],
 )

@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from evenhand.errors import InputError
+from evenhand.errors import InputError, listing
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.options import require_count, require_number
 from evenhand.mitigate.base import FairnessWarning, read_classes, read_weights
@@ -25,7 +25,9 @@ from evenhand.neural.sampler import LatentSampler
 from evenhand.neural.vae import DebiasingVAE
 from evenhand.progress import working
 from evenhand.storage import PathLike
+from evenhand.tables import outcomes
 from evenhand.tables.images import read_images
+from evenhand.tables.names import spell
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -83,6 +85,11 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sampler, device = self._sampler(), runtime.choose_device(self.device)
         images = read_images(X, self.size)
         labels, codes = read_classes(images.column(y) if isinstance(y, str) else y, self.positive)
+        last = outcomes.meaning(spell(labels[1])) or ""
+        if self.positive is None and not outcomes.same_as("yes", {last}):
+            # The classes are not treated alike: a guess could debias the wrong one.
+            choices = listing((f"positive={label!r}" for label in labels.tolist()), "or")
+            raise InputError(f"Which class is to be detected? Add {choices}.")
         weight = np.ones(len(images)) if sample_weight is None else read_weights(sample_weight)
         for name, values in (("y", codes), ("sample_weight", weight)):
             if len(values) != len(images):
