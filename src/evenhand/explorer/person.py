@@ -112,9 +112,7 @@ class Inspector:
     def history(self, setting: Setting, row: int, edits: Sequence[Mapping[str, Any]]) -> Table:
         """What the models say of the person as they are, and after each edit."""
         world = self.world
-        actual = {
-            name: spell(value) or "" for name, value in world.frame.row(row, named=True).items()
-        }
+        actual = world.as_text(row)
         rows: list[Row] = [["As they are", *setting.said_of(np.array([row]))[0]]]
         if edits and world.live:
             touched = dict.fromkeys(name for edit in edits for name in edit)

@@ -16,7 +16,6 @@ from evenhand.measure.options import require_count, require_number
 from evenhand.report.blocks import Block, Grid, Text
 from evenhand.report.page import fragment
 from evenhand.tables.features import without_ids
-from evenhand.tables.names import spell
 
 State = Mapping[str, Any]
 
@@ -128,13 +127,9 @@ class Views:
 
     def person(self, state: State) -> dict[str, Any]:
         row, edits = self._row(state)
-        values = {
-            name: spell(value) or ""
-            for name, value in self.world.frame.row(row, named=True).items()
-        }
         return {
             "html": fragment([self._inspector.history(self._setting(state), row, edits)]),
-            "values": values,
+            "values": self.world.as_text(row),
         }
 
     def compare(self, state: State) -> dict[str, Any]:

@@ -133,6 +133,10 @@ class World:
             raise unknown("There is no column", str(name), self.frame.columns)
         return self.frame[name]
 
+    def as_text(self, row: int) -> dict[str, str]:
+        """A real person's values, as the page shows them."""
+        return {name: spell(value) or "" for name, value in self.frame.row(row, named=True).items()}
+
     def edited(self, rows: Ints, changes: Mapping[str, Sequence[Any]]) -> Sample:
         """Some rows, with a new value for each of them in some columns. Values may be as typed."""
         columns = {}

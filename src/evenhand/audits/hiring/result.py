@@ -159,6 +159,7 @@ class Hiring(Audit):
 
     def _table(self, comparison: Comparison, impacts: list[Impact], firm: list[int]) -> Section:
         rows: list[Row] = []
+        selected = people_selected(comparison)
         for group in displays.shown_groups(comparison, 500):
             if None in comparison.groups[group]:
                 continue
@@ -167,7 +168,7 @@ class Hiring(Audit):
                 [
                     group_name(comparison, group, bare=True),
                     f"{comparison.people[group]:,.0f}",
-                    f"{people_selected(comparison)[group]:,}",
+                    f"{selected[group]:,}",
                     figures.percent(comparison.figure(SELECTION_RATE, group).value)
                     + "*" * (group in firm),
                     "excluded"
