@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import evenhand as eh
 
@@ -189,3 +190,14 @@ def test_a_gap_that_closes_is_not_drift_but_a_new_group_is():
 def test_a_tiny_group_does_not_water_down_the_sentence_on_a_perfect_proxy():
     rows = {"g": ["a", "b"] * 300 + ["c"] * 6, "club": ["x", "y"] * 300 + ["x"] * 6}
     assert "g = b with a strength of 1.00" in eh.proxies(rows, groups="g").findings[0].text
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_a_check_alone_counts_what_a_diagnosis_finds_row_by_row(weight):
+    rows = table(a=(300, 120, 40, 240), b=(150, 30, 160, 360))
+    rows = rows.with_columns(w=1 + np.arange(len(rows)) % 5)
+    counted = rows.group_by(pl.all()).len("n").lazy()
+    options = ROLES | {"weight": weight}
+    alone = eh.amplification(counted, **options, count="n").table()
+    inside = eh.diagnose(rows.select("g", "y", "pred", "w"), **options, features=[])
+    assert_frame_equal(alone, inside["amplification"].table())

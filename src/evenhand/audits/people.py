@@ -1,7 +1,7 @@
-"""People in memory, with the terms on which their groups are compared."""
+"""People, counted or in memory, with the terms on which their groups are compared."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
@@ -20,7 +20,7 @@ from evenhand.measure.estimates import Estimates
 from evenhand.measure.options import column_names, listed, seed
 from evenhand.measure.rates import Measure
 from evenhand.tables import roles, sources
-from evenhand.tables.roles import Rows
+from evenhand.tables.roles import Roles, Rows
 from evenhand.tables.sample import Sample
 
 _COLUMN_OPTIONS = ("final", "period", "id")
@@ -48,11 +48,10 @@ class Options(TypedDict, total=False):
 
 
 @dataclass(frozen=True, eq=False)
-class People:
-    """Rows, and everything that a call said about them."""
+class Counted:
+    """Counts of people, and everything that a call said about them."""
 
-    rows: Rows
-    features: tuple[str, ...]
+    rows: Roles
     limits: Limits
     #: The call's arguments, without those that are None.
     given: Mapping[str, Any]
@@ -60,41 +59,12 @@ class People:
     #: How many checks share the chance of a false finding.
     shared_by: int = 1
 
-    @classmethod
-    def read(cls, arguments: Mapping[str, Any], **overrides: Any) -> Self:
-        """Read the `data` of a public function's `locals()`, which may hold further `options`.
-
-        Columns without a role are read only if the function takes `features`.
-        """
-        options = arguments.get("options", {})
-        known = [*(name for name in arguments if name != "options"), *Options.__annotations__]
-        for name in options.keys() - known:
-            if name == "count":
-                raise InputError("This needs a row for each person, so it takes no count.")
-            raise unknown("There is no option", name, known)
-        merged = {**arguments, **options}
-        given = {k: v for k, v in merged.items() if v is not None and k not in ("data", "options")}
-        limits = Limits.given(
-            given.get("tolerance"),
-            given.get("min_ratio"),
-            given.get("confidence", DEFAULT_CONFIDENCE),
-        )
-        others = {role: given[role] for role in _COLUMN_OPTIONS if role in given}
-        for role, name in others.items():
-            column_names(role, [name])
-        seed(given.get("random_state"))
-        # A model may need columns that are not among the features.
-        everything = "features" in arguments and ("features" not in given or "model" in given)
-        rows = roles.read_roles(arguments["data"], given | overrides, others, everything)
-        features, notes = roles.feature_names(rows, given.get("features"))
-        return cls(rows, tuple(features), limits, given, (*rows.tidy.notes, *notes))
-
-    def __len__(self) -> int:
-        return len(self.rows.frame)
-
-    @property
-    def sample(self) -> Sample:
-        return Sample(self.rows.frame)
+    @staticmethod
+    def count(arguments: Mapping[str, Any]) -> "Counted":
+        """Count the `data` of a public function's `locals()`, which may hold further `options`."""
+        given, limits = _given(arguments)
+        counted = roles.count_roles(arguments["data"], given)
+        return Counted(counted, limits, given, counted.tidy.notes)
 
     @property
     def counts(self) -> Counts:
@@ -106,25 +76,12 @@ class People:
 
     @property
     def words(self) -> Words:
-        words = Words.of(self.rows.tidy, bool(self.given.get("punitive")))
-        return words if self.has("decision") else replace(words, rule="")
-
-    @property
-    def random_state(self) -> int:
-        return int(self.given.get("random_state", 0))
-
-    @property
-    def other_features(self) -> list[str]:
-        """The features that are not themselves protected."""
-        return [name for name in self.features if name not in self.groups]
+        return Words.of(self.rows.tidy, bool(self.given.get("punitive")))
 
     def has(self, role: str) -> bool:
-        """Whether there are "groups", "features", a "label", a "decision" or another role."""
-        derived = {
-            "groups": self.groups,
-            "features": self.other_features,
-            "decision": "decision" in self.given or "threshold" in self.given,
-        }
+        """Whether there are "groups", a "label", a "decision" or another role."""
+        plan = self.counts.plan
+        derived = {"groups": self.groups, "decision": plan.decides or plan.decision is not None}
         return bool(derived.get(role, role in self.rows.roles))
 
     def lacks(self, *needed: str) -> list[str]:
@@ -142,17 +99,16 @@ class People:
             )
 
     def values(self, role: str) -> Floats:
-        """A role's amounts, or its classes as codes: 1 is yes. NaN is a blank."""
-        if role in ("label", "decision") and self.counts.plan.task != "regression":
-            axis = getattr(self.counts, role)
-            return np.where(axis.known, axis.codes, np.nan)
-        return self.sample.finite_numbers(self.rows.roles[role])
+        """Each cell's "label" or "decision" as a code: 1 is yes. NaN is a blank."""
+        axis = getattr(self.counts, role)
+        return np.where(axis.known, axis.codes, np.nan)
 
     def mean(self, grouping: Grouping, values: Floats, is_share: bool) -> Estimates:
-        """Each group's mean of a figure that rows have. A share is a mean of ones and zeros."""
+        """Each group's mean of a figure that cells have. A share is a mean of ones and zeros."""
         counts = self.counts
+        weights = {1: counts.weight, 2: counts.weight2}
         sums = {
-            f"x{suffix}": counts.weight**weight_power * values**power
+            f"x{suffix}": weights[weight_power] * values**power
             for suffix, (weight_power, power) in moments(counts.plan).items()
         }
         found = means.mean(
@@ -187,11 +143,71 @@ class People:
         options: dict[str, Any] = {
             k: v for k, v in given.items() if isinstance(v, str | int | float)
         }
-        options |= {k: given[k] for k in ("positive", "reference") if k in given}
-        options |= {"features": self.features} if "features" in given else {}
+        options |= {k: given[k] for k in ("positive", "reference", "features") if k in given}
         options |= {"groups": self.groups, "bins": self.counts.plan.bins, **self.rows.roles}
         for name in ("population", "train"):
             if name in given and sources.is_path(path := given[name]):
                 options[name] = [Path(one).name for one in listed(path)]
         options = {name: value for name, value in options.items() if value or value == 0}
         return {"origin": origin, "notes": (*self.notes, *notes), "options": options}
+
+
+@dataclass(frozen=True, eq=False)
+class People(Counted):
+    """The rows themselves, with a cell of the counts for each."""
+
+    rows: Rows
+    features: tuple[str, ...] = field(kw_only=True)
+
+    @classmethod
+    def read(cls, arguments: Mapping[str, Any], **overrides: Any) -> Self:
+        """As `count`. Columns without a role are read only if the function takes `features`."""
+        given, limits = _given(arguments)
+        others = {role: given[role] for role in _COLUMN_OPTIONS if role in given}
+        for role, name in others.items():
+            column_names(role, [name])
+        seed(given.get("random_state"))
+        # A model may need columns that are not among the features.
+        everything = "features" in arguments and ("features" not in given or "model" in given)
+        rows = roles.read_roles(arguments["data"], given | overrides, others, everything)
+        features, notes = roles.feature_names(rows, given.get("features"))
+        given |= {"features": tuple(features)} if "features" in given else {}
+        return cls(rows, limits, given, (*rows.tidy.notes, *notes), features=tuple(features))
+
+    def __len__(self) -> int:
+        return len(self.rows.frame)
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.rows.frame)
+
+    @property
+    def random_state(self) -> int:
+        return int(self.given.get("random_state", 0))
+
+    @property
+    def other_features(self) -> list[str]:
+        """The features that are not themselves protected."""
+        return [name for name in self.features if name not in self.groups]
+
+    def has(self, role: str) -> bool:
+        return bool(self.other_features) if role == "features" else super().has(role)
+
+    def values(self, role: str) -> Floats:
+        """Any role's amounts, or its classes as codes."""
+        if role in ("label", "decision") and self.counts.plan.task != "regression":
+            return super().values(role)
+        return self.sample.finite_numbers(self.rows.roles[role])
+
+
+def _given(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Limits]:
+    options = arguments.get("options", {})
+    known = [*(name for name in arguments if name != "options"), *Options.__annotations__]
+    for name in options.keys() - known:
+        if name == "count":
+            raise InputError("This needs a row for each person, so it takes no count.")
+        raise unknown("There is no option", name, known)
+    merged = {**arguments, **options}
+    given = {k: v for k, v in merged.items() if v is not None and k not in ("data", "options")}
+    confidence = given.get("confidence", DEFAULT_CONFIDENCE)
+    return given, Limits.given(given.get("tolerance"), given.get("min_ratio"), confidence)

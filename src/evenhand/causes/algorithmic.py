@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from evenhand.audits.evidence import Evidence
-from evenhand.audits.people import Options, People
+from evenhand.audits.people import Counted, Options
 from evenhand.audits.subjects import View
 from evenhand.causes.widening import LINE, Widening, stages
 from evenhand.measure.criteria import Verdict
@@ -58,6 +58,7 @@ def amplification(
     decision: Any = None,
     score: Any = None,
     threshold: float | None = None,
+    count: Any = None,
     **options: Unpack[Options],
 ) -> Amplification:
     """Set the gap in decisions beside the gap in labels.
@@ -71,10 +72,10 @@ def amplification(
     >>> round(result.to_dict()["gaps"][0]["lead"]["added"]["value"], 2)
     0.3
     """
-    return of_people(People.read(locals()))
+    return of_people(Counted.count(locals()))
 
 
-def of_people(people: People) -> Amplification:
+def of_people(people: Counted) -> Amplification:
     people.need("groups", "label", "decision")
     label = people.values("label")
     # Each person is their own control, which makes the change more precise than either gap.

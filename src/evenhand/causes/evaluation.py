@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Unpack
 
 import numpy as np
 
-from evenhand.audits.people import Options, People
+from evenhand.audits.people import Counted, Options
 from evenhand.causes import population as populations
 from evenhand.causes.mix import Mix, mixes
 from evenhand.causes.representation import Representation
@@ -99,6 +99,7 @@ def evaluation_shift(
     decision: Any = None,
     score: Any = None,
     threshold: float | None = None,
+    count: Any = None,
     **options: Unpack[Options],
 ) -> EvaluationShift:
     """Compare a test set's groups with those of a `population` or, failing that, of `train`.
@@ -111,10 +112,10 @@ def evaluation_shift(
     >>> round(result.rates[0].measured.value, 2), round(result.rates[0].reweighted.value, 2)
     (0.9, 0.5)
     """
-    return of_people(People.read(locals()))
+    return of_people(Counted.count(locals()))
 
 
-def of_people(people: People) -> EvaluationShift:
+def of_people(people: Counted) -> EvaluationShift:
     people.need("groups", *["decision"] * people.has("decision"))
     given = people.given
     if "population" in given:
@@ -132,7 +133,7 @@ def of_people(people: People) -> EvaluationShift:
     )
 
 
-def _reweighted(people: People, mix: Mix) -> list[Reweighted]:
+def _reweighted(people: Counted, mix: Mix) -> list[Reweighted]:
     grouping = people.counts.grouped(mix.attributes)
     by_group = Confusion.of(people.counts, grouping)
     factors = np.append(np.nan_to_num(share(mix.shares[1], mix.shares[0])), 0)

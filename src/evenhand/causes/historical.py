@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Unpack
 
 from evenhand.audits.evidence import GroupGaps
-from evenhand.audits.people import Options, People
+from evenhand.audits.people import Counted, Options
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.rates import BASE_RATE
 
@@ -30,7 +30,7 @@ class LabelGaps(GroupGaps):
 
 
 def label_gaps(
-    data: Any = None, *, groups: Any, label: Any, **options: Unpack[Options]
+    data: Any = None, *, groups: Any, label: Any, count: Any = None, **options: Unpack[Options]
 ) -> LabelGaps:
     """Compare the groups' outcomes, with no model involved.
 
@@ -40,10 +40,10 @@ def label_gaps(
     >>> print(result.verdict)
     fail
     """
-    return of_people(People.read(locals()))
+    return of_people(Counted.count(locals()))
 
 
-def of_people(people: People) -> LabelGaps:
+def of_people(people: Counted) -> LabelGaps:
     people.need("groups", "label")
     audit = people.judge("outcomes", [_POSITIVE], lambda view: view.confusion.rates([_POSITIVE]))
     return LabelGaps(audit=audit, **people.provenance())

@@ -10,7 +10,7 @@ import numpy as np
 
 from evenhand.audits.displays import column_title
 from evenhand.audits.evidence import Evidence
-from evenhand.audits.people import Options, People
+from evenhand.audits.people import Counted, Options
 from evenhand.audits.words import Words, group_name
 from evenhand.errors import plural
 from evenhand.measure import rates
@@ -156,6 +156,7 @@ def label_sensitivity(
     decision: Any = None,
     score: Any = None,
     threshold: float | None = None,
+    count: Any = None,
     **options: Unpack[Options],
 ) -> LabelSensitivity:
     """For each failing gap that rests on the labels, find how many wrong ones would undo it.
@@ -166,10 +167,10 @@ def label_sensitivity(
     >>> result.tippings[0].to_erase.labels
     40
     """
-    return of_people(People.read(locals()))
+    return of_people(Counted.count(locals()))
 
 
-def of_people(people: People) -> LabelSensitivity:
+def of_people(people: Counted) -> LabelSensitivity:
     people.need("groups", "label")
     wanted = _RATES if people.has("decision") else _RATES[-1:]
     audit = people.judge("labels", wanted, lambda view: view.confusion.rates(wanted))

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evenhand.audits.people import People
+from evenhand.audits.people import Counted
 from evenhand.causes import countries
 from evenhand.causes.population import Census
 from evenhand.errors import InputError, listing, plural, quote
@@ -48,7 +48,7 @@ class Mix:
 
     @classmethod
     def of(
-        cls, ours: Census, theirs: Census, sides: tuple[str, str], people: People, either_way: bool
+        cls, ours: Census, theirs: Census, sides: tuple[str, str], people: Counted, either_way: bool
     ) -> Self:
         names = [[str(group[0]) for group in census.groups] for census in (ours, theirs)]
         mapped = len(ours.attributes) == 1 and countries.are_countries(ours.attributes[0], *names)
@@ -257,7 +257,7 @@ def mixes(
     ours: Sequence[Census],
     theirs: Sequence[Census],
     sides: tuple[str, str],
-    people: People,
+    people: Counted,
     either_way: bool = True,
 ) -> tuple[Mix, ...]:
     """A mix for each set of attributes that both sides have."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from evenhand.audits.people import People
+from evenhand.audits.people import Counted
 from evenhand.causes import countries
 from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Bools, Floats
@@ -59,23 +59,23 @@ class Reference(NamedTuple):
     files: tuple[str, ...]
 
 
-def censuses(people: People) -> list[Census]:
+def censuses(people: Counted) -> list[Census]:
     """The data's own groups: each attribute alone, and then their intersection."""
     return [Census.of(people.counts, names) for names in people.counts.plan.attribute_sets]
 
 
-def of_rows(data: Any, like: People) -> Reference:
+def of_rows(data: Any, like: Counted) -> Reference:
     """The groups in other rows, such as a training set, that have the same group columns."""
     bins, decimal = like.counts.plan.bins, like.given.get("decimal")
     reading = {"groups": list(like.groups), "bins": bins, "decimal": decimal}
     try:
-        others = People.read({"data": data, **reading})
+        others = Counted.count({"data": data, **reading})
         return Reference(censuses(others), [], others.rows.origin.paths)
     except InputError as error:
         raise InputError(f"In the training set: {error}") from error
 
 
-def of_population(given: Any, people: People) -> Reference:
+def of_population(given: Any, people: Counted) -> Reference:
     """Read the `population` option."""
     if isinstance(given, Mapping):
         tables, files = _tables(given, people), tuple[str, ...]()
@@ -100,7 +100,7 @@ def of_population(given: Any, people: People) -> Reference:
     return Reference(found, notes, files)
 
 
-def _tables(given: Mapping[Any, Any], people: People) -> list[pl.DataFrame]:
+def _tables(given: Mapping[Any, Any], people: Counted) -> list[pl.DataFrame]:
     """The tables that a mapping of sizes stands for."""
     if not given:
         raise InputError('population is empty. Give sizes by group, like {"f": 51, "m": 49}.')
@@ -118,7 +118,7 @@ def _listed(sizes: Mapping[Any, Any], columns: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(names | {_AMOUNT: [spell(size) for size in sizes.values()]})
 
 
-def _latest(table: pl.DataFrame, people: People, notes: list[str]) -> pl.DataFrame:
+def _latest(table: pl.DataFrame, people: Counted, notes: list[str]) -> pl.DataFrame:
     at = matches("year", table.columns)
     if not at or matches("year", people.groups):
         return table
@@ -128,7 +128,7 @@ def _latest(table: pl.DataFrame, people: People, notes: list[str]) -> pl.DataFra
     return table.filter(year == year.max()).drop(year.name)
 
 
-def _group_columns(table: pl.DataFrame, people: People) -> dict[str, str]:
+def _group_columns(table: pl.DataFrame, people: Counted) -> dict[str, str]:
     """The table's column for each attribute: that of its name, or else that of its groups."""
     named = {a: table.columns[at[0]] for a in people.groups if (at := matches(a, table.columns))}
     if named:
@@ -180,7 +180,7 @@ def _amounts(table: pl.DataFrame, size: str) -> Floats:
     return amounts
 
 
-def _census(keys: Sample, amounts: Floats | None, people: People) -> Census:
+def _census(keys: Sample, amounts: Floats | None, people: Counted) -> Census:
     bins = people.counts.plan.bins
     # A table may hold a banded attribute's own numbers, or already the names of its bands.
     edges = {n: bins.get(n, ()) if keys.series(n).dtype.is_numeric() else () for n in keys.names}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack
 
 from evenhand.audits.evidence import Evidence
-from evenhand.audits.people import Options, People
+from evenhand.audits.people import Counted, Options
 from evenhand.causes import population as populations
 from evenhand.causes.mix import LINE, Mix, mixes
 from evenhand.measure.criteria import Verdict
@@ -51,6 +51,7 @@ def representation(
     groups: Any,
     population: Any,
     population_size: str | None = None,
+    count: Any = None,
     **options: Unpack[Options],
 ) -> Representation:
     """Compare each group's share of the data with its share of a population.
@@ -67,10 +68,10 @@ def representation(
     >>> print(result.findings[0].text)
     The f group is 10.0% of the data, against 50.0% of the population.
     """
-    return of_people(People.read(locals()))
+    return of_people(Counted.count(locals()))
 
 
-def of_people(people: People) -> Representation:
+def of_people(people: Counted) -> Representation:
     """Where there is a training set, it is the one that must be representative."""
     people.need("groups")
     ours, side = populations.Reference(populations.censuses(people), [], ()), "the data"

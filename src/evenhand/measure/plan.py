@@ -53,10 +53,6 @@ class Plan:
                 "A column is given twice as --group or --control. Give each once.",
             ),
             (
-                not judged and self.value is None,
-                "Say what to audit: --decision COL, or --score COL --threshold T.",
-            ),
-            (
                 self.value is not None and (judged or self.label is not None),
                 "--value is audited on its own. Leave out --label, --decision and --score.",
             ),
@@ -87,9 +83,9 @@ class Plan:
         return tuple(name for name in self.attributes if not self.bins.get(name))
 
     @property
-    def output(self) -> str:
-        """The column that is under audit."""
-        return next(c for c in (self.decision, self.score, self.value) if c is not None)
+    def output(self) -> str | None:
+        """The column that is under audit. Questions about groups or labels alone have none."""
+        return next((c for c in (self.decision, self.score, self.value) if c is not None), None)
 
     @property
     def decides(self) -> bool:

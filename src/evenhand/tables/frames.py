@@ -25,6 +25,8 @@ def open_frame(data: Any, wanted: Sequence[str], extra: Mapping[str, Any]) -> Ta
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         keys = dict.fromkeys(key for record in data for key in record)
         return open_frame({key: [row.get(key) for row in data] for key in keys}, wanted, extra)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return _from_columns(list(enumerate(data.T)), wanted, extra)
     if isinstance(data, pl.DataFrame):
         return _from_columns(
             [(column.name, column) for column in data.get_columns()], wanted, extra

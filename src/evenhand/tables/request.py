@@ -30,10 +30,11 @@ def count_rows(
     sheet: str | None = None,
     decimal: str | None = None,
     scores: tally.ScoreDetail = "levels",
+    needs_output: bool = True,
 ) -> tuple[Counts, Origin]:
     """Count `data` under `options`, which are named as the fields of `Plan`."""
     given = {name: value for name, value in options.items() if value is not None}
-    plan, arrays = (None, None) if _is_counted(data) else make_plan(data, given)
+    plan, arrays = (None, None) if _is_counted(data) else make_plan(data, given, needs_output)
     wanted = plan.columns if plan else []
     numbers = [column.name for column in tally.number_columns(plan).values()] if plan else []
     with (
@@ -83,12 +84,9 @@ def _with_options(counts: Counts, given: Mapping[str, Any]) -> Counts:
 
 
 def make_plan(
-    data: Any, given: Mapping[str, Any], final: str | None = None
+    data: Any, given: Mapping[str, Any], needs_output: bool = True
 ) -> tuple[Plan, dict[str, Any]]:
-    """The plan that the options describe, and any arrays among them under their names in it.
-
-    `final` is one more yes-or-no column that `positive` may name.
-    """
+    """The plan that the options describe, and any arrays among them under their names in it."""
     arrays: dict[str, Any] = {}
     # An array may not take a name that the call also uses for one of the data's own columns.
     columns = [given.get(role) for role in (*_ONE_COLUMN, "groups", "control")]
@@ -117,18 +115,20 @@ def make_plan(
     roles = {
         role: name_of(given[role], role) for role in _ONE_COLUMN if given.get(role) is not None
     }
-    outcomes = {role: roles[role] for role in ("label", "decision") if role in roles}
-    return Plan(
+    known = {**given, **roles}
+    outcomes = {role: known[role] for role in ("label", "decision", "final") if known.get(role)}
+    plan = Plan(
         groups=groups,
         control=control,
         threshold=given.get("threshold"),
         task=given.get("task"),
         bins=band_edges(given.get("bins"), [*groups, *control]),
-        positive=read_positive(
-            given.get("positive"), outcomes | ({"final": final} if final else {})
-        ),
+        positive=read_positive(given.get("positive"), outcomes),
         **roles,
-    ), arrays
+    )
+    if needs_output and plan.output is None:
+        raise InputError("Say what to audit: --decision COL, or --score COL --threshold T.")
+    return plan, arrays
 
 
 def _several(columns: Any, role: str, data: Any) -> list[tuple[str, Any]]:

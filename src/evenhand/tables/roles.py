@@ -15,24 +15,21 @@ from evenhand.measure.plan import Plan
 from evenhand.tables import frames, sources
 from evenhand.tables.features import without_ids
 from evenhand.tables.names import matches
-from evenhand.tables.request import make_plan
+from evenhand.tables.request import count_rows, make_plan
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Grouper, Sample
 from evenhand.tables.sources import Origin
 from evenhand.tables.tidy import Tidy, tidy
 
-#: A plan needs a group and an output. Where the caller has none, a constant stands in.
-_EVERYONE, _NO_OUTPUT = "everyone", "no output"
+#: A plan needs a group. Where the caller has none, a constant stands in.
+_EVERYONE = "everyone"
 _ROLES = ("label", "decision", "score", "value", "weight")
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """The usable rows. Their counts have one cell for each row."""
+class Roles:
+    """Tidy counts, and the columns that they were made from."""
 
-    frame: pl.DataFrame
-    #: Each row's position in the data as it was given.
-    positions: Ints
     tidy: Tidy
     groups: tuple[str, ...]
     #: The column of each role that was given, such as "label" or "period".
@@ -40,18 +37,44 @@ class Rows:
     origin: Origin
 
 
+@dataclass(frozen=True, eq=False)
+class Rows(Roles):
+    """The usable rows too. Their counts have one cell for each row."""
+
+    frame: pl.DataFrame
+    #: Each row's position in the data as it was given.
+    positions: Ints
+
+
+def count_roles(data: Any, options: Mapping[str, Any]) -> Roles:
+    """Count the rows where they are, as an audit does, and keep none."""
+    raw, origin = count_rows(
+        data, _planned(options), **_reading(options), scores="none", needs_output=False
+    )
+    return Roles(tidy(raw), raw.plan.groups, _roles(raw.plan), origin)
+
+
+def _planned(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {f.name: options[f.name] for f in fields(Plan) if options.get(f.name) is not None}
+
+
+def _reading(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options.get(name) for name in ("sheet", "decimal")}
+
+
+def _roles(plan: Plan) -> dict[str, str]:
+    return {role: name for role in _ROLES if (name := getattr(plan, role)) is not None}
+
+
 def read_roles(
     data: Any, options: Mapping[str, Any], others: Mapping[str, str], everything: bool
 ) -> Rows:
     """Read the columns that `options` and `others` give a role, or `everything`."""
-    given = {f.name: options[f.name] for f in fields(Plan) if options.get(f.name) is not None}
-    grouped = "groups" in given
-    judged = bool(given.keys() & {"decision", "score", "value", "threshold"})
-    stand_ins = {} if grouped else {"groups": {_EVERYONE: ()}}
-    stand_ins |= {} if judged else {"score": pl.Series(_NO_OUTPUT, []), "threshold": 0}  # type: ignore[dict-item]
-    plan, arrays = make_plan(data, given | stand_ins, others.get("final"))
-    groups = plan.groups if grouped else ()
-    roles = {role: getattr(plan, role) for role in _ROLES if role in given} | dict(others)
+    given = _planned(options)
+    stand_in = {"groups": {_EVERYONE: ()}}
+    plan, arrays = make_plan(data, {**stand_in, **given, **others}, needs_output=False)
+    groups = plan.groups if "groups" in given else ()
+    roles = _roles(plan) | dict(others)
 
     wanted = list(dict.fromkeys([*groups, *roles.values()]))
     if not everything:
@@ -62,22 +85,19 @@ def read_roles(
         ]
     arrays = {name: values for name, values in arrays.items() if name in wanted}
     named = [name for name in wanted if name not in arrays]
-    reading = {"sheet": options.get("sheet"), "decimal": options.get("decimal")}
     # A model that was fitted on a group's numeric codes would not know them as text.
     text = () if "model" in options else plan.coded
-    frame, origin, notes = _read(data, named, arrays, everything, text=text, **reading)
+    frame, origin, notes = _read(data, named, arrays, everything, text=text, **_reading(options))
 
     ready = tidy(replace(cell_for_each_row(Sample(frame), plan, groups, roles), notes=notes))
     positions = ready.counts.sums["position"].astype(np.intp)
     usable = frame if len(positions) == len(frame) else frame[positions]
-    return Rows(usable, positions, ready, groups, roles, origin)
+    return Rows(ready, groups, roles, origin, usable, positions)
 
 
 def _read(
     data: Any, named: list[str], arrays: Mapping[str, Any], everything: bool, **reading: Any
 ) -> tuple[pl.DataFrame, Origin, tuple[str, ...]]:
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        data = Sample(data).polars()
     if arrays and sources.is_path(data):
         raise frames.arrays_need_a_frame(arrays)
     if data is None or not everything:

@@ -213,7 +213,7 @@ class Grouper:
         cell, first = combine([axis.codes for axis in axes.values()])
         nothing = Axis((None,), np.zeros(len(first), dtype=np.intp))
         cells = Counts(
-            Plan(columns, decision="", bins=edges),
+            Plan(columns, bins=edges),
             {name: axis.take(first) for name, axis in axes.items()},
             nothing,
             nothing,

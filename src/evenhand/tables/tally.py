@@ -51,7 +51,7 @@ def tally(table: Table, plan: Plan, scores: ScoreDetail = "levels") -> Counts:
 
 def _finish(counts: Counts, table: Table, plan: Plan, scores: ScoreDetail) -> Counts:
     if table.may_hold_empty_rows:
-        axes = (*counts.attributes.values(), counts.decision)
+        axes = (*counts.attributes.values(), counts.decision if plan.output else counts.label)
         blank = [np.array([not (n or "").strip() for n in a.names], bool)[a.codes] for a in axes]
         if np.all(blank, axis=0).any():
             return tally(table.without_empty_rows(), plan, scores)
@@ -69,7 +69,7 @@ def number_columns(plan: Plan) -> dict[str, Numbers]:
     }
     if plan.score is not None:
         columns["output"] = Numbers(plan.score, compared_with=plan.threshold or 0)
-    elif not plan.decides:
+    elif plan.output is not None and not plan.decides:
         columns["output"] = Numbers(plan.output)
     if plan.task == "regression" and plan.label is not None:
         columns["truth"] = Numbers(plan.label)
@@ -98,7 +98,7 @@ def _count(table: Table, plan: Plan, scores: ScoreDetail) -> Counts:
             bands = groups.band_names(edges)
             axis = Axis(tuple(None if n is None else bands[int(n)] for n in axis.names), axis.codes)
         attributes[name] = axis
-    decision = _axis(cells, "decision")
+    decision = _axis(cells, "decision", absent="true")
     sums = {name: _floats(cells, f"sum{i}") for i, name in enumerate(sum_names(plan))}
     _check_amounts(cells, plan, sums, decision)
     score = None if scores == "none" else cells["lowest"].cast(pl.Float64).to_numpy()
@@ -221,8 +221,8 @@ def _floats(cells: pl.DataFrame, column: str) -> Floats:
     return (values.fill_null(0) if values.has_nulls() else values).to_numpy().astype(float)
 
 
-def _axis(cells: pl.DataFrame, column: str) -> Axis:
-    """A key column of the result. A missing column is all blank."""
+def _axis(cells: pl.DataFrame, column: str, absent: str | None = None) -> Axis:
+    """A key column of the result. If there is none, every cell has the name `absent`."""
     if column not in cells.columns:
-        return Axis((None,), np.zeros(len(cells), dtype=np.intp))
+        return Axis((absent,), np.zeros(len(cells), dtype=np.intp))
     return axis_of(cells[column])

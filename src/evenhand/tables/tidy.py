@@ -65,7 +65,9 @@ def tidy(raw: Counts) -> Tidy:
         raise InputError(f"There are no rows to audit: {cause}.")
 
     if plan.label is not None:
-        counted = "selection" if plan.decides else "the mean output"
+        counted = (
+            "selection" if plan.decides else "the mean output" if plan.output else "group sizes"
+        )
         unlabelled = counts.rows[~counts.label.known]
         _note(notes, unlabelled, f"a blank {quote(plan.label)}", f"counted toward {counted} only")
     if plan.label is not None and plan.decides and not multiclass and _opposed(counts):

@@ -50,8 +50,8 @@ class Dataset:
         for option, flag in (("groups", "--group"), ("label", "--label")):
             if not column_names(flag, columns[option]):
                 raise InputError(f"Comparing fixes needs {flag} COL.")
-        roles = {key: columns[key] for key in ("groups", "weight", "positive", "bins")}
-        plan, _ = make_plan(data, roles | {"decision": columns["label"]})
+        roles = {key: columns[key] for key in ("groups", "label", "weight", "positive", "bins")}
+        plan, _ = make_plan(data, roles, needs_output=False)
         table, origin, notes = read_sample(data, required=plan.columns, **reading)
         label, groups = table.name(columns["label"]), [table.name(g) for g in plan.groups]
         weight, id_ = (columns[key] and table.name(columns[key]) for key in ("weight", "id"))
