@@ -163,3 +163,33 @@ def test_choose_writes_a_policy_that_check_takes(cli):
     assert result["rationale"]["why"].endswith("the same chance of help.")
     assert "Only a small share" in Path("policy.toml").read_text()
     assert "exists already" in cli(*words, stdin="1\n1\n", status=2).stderr
+
+
+FAIR = people(60_000, shift=0)
+PARITY = {"groups": "g", "decision": "pred", "criterion": "demographic_parity"}
+
+
+def test_only_a_pass_is_true():
+    assert eh.check(FAIR, **PARITY)
+    assert not eh.check(FAIR[:50], **PARITY)
+    assert not eh.check(people(5000, shift=1), **PARITY)
+
+
+def test_a_group_with_no_decision_at_all_is_never_a_pass():
+    result = eh.check(FAIR.with_columns(pl.when(pl.col("g") != "c").then("pred")), **PARITY)
+    assert result.exit_status == 3
+    assert '"pred" is always blank for "c"' in " ".join(result.notes)
+
+
+def test_a_policy_can_leave_out_answers_that_name_no_group():
+    rows = pl.concat([FAIR, FAIR[:3000].with_columns(g=pl.lit("Declined"), pred=pl.col("y") * 0)])
+    assert eh.check(rows, **PARITY).exit_status == 1
+    assert eh.check(rows, **PARITY, unknown="declined").exit_status == 0
+    assert not eh.Monitor(**PARITY, unknown="declined").update(rows).alarm
+
+
+def test_a_constant_decision_and_a_group_that_the_baseline_lacks_are_named():
+    assert "Everyone was selected" in eh.check(FAIR.with_columns(pred=1), **PARITY)._headline()
+    renamed = FAIR.with_columns(pl.col("g").replace("c", "d"))
+    result = eh.check(renamed, **PARITY, baseline=eh.check(FAIR, **PARITY))
+    assert result.notes == ("Not in the baseline, so only held to the limits: d.",)

@@ -279,3 +279,22 @@ def test_a_date_that_could_be_read_two_ways_asks():
     assert dates.periods(column, "month", "day-first").to_list() == ["2026-02"] * 2
     with pytest.raises(eh.InputError, match='"soon", which is not a date'):
         dates.periods(pl.Series("when", ["2026-01-01", "soon"]))
+
+
+def test_decisions_fed_one_at_a_time_all_count_and_raise_an_alarm():
+    rows, monitor = people(400, "ab", shift=2.5).select("g", "pred"), eh.Monitor(**PARITY)
+    for row in rows.iter_slices(1):
+        status = monitor.update(row)
+    assert (status.people, status.alarm) == (400, True)
+
+
+def test_a_file_for_each_group_raises_an_alarm():
+    monitor = eh.Monitor(**PARITY)
+    alarms = [monitor.update(part).alarm for part in people(900, "ab", shift=2).partition_by("g")]
+    assert alarms == [False, True]
+
+
+def test_a_batch_without_the_label_says_that_nothing_is_tested():
+    status = eh.Monitor(**COLUMNS, criterion="equal_opportunity").update(people().drop("y"))
+    assert 'There is no column "y"' in status.notes[0]
+    assert "nothing yet to test the true positive rate on" in status.report(False).headline

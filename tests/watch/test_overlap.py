@@ -74,3 +74,20 @@ def test_a_named_id_holds_while_other_columns_change_and_in_small_batches():
     assert_counted_once(status, ROWS[:60])
     with pytest.raises(eh.InputError, match='"7" is in more than one row'):
         monitor.update(ROWS[np.array([6, 7, 7])], id="id")
+
+
+def test_customers_who_are_decided_again_each_week_count_each_week():
+    monitor = eh.Monitor(**ODDS)
+    weeks = [
+        ROWS.with_columns(pl.col("id") + 900, pl.col("pred").shuffle(week)) for week in range(6)
+    ]
+    for week in weeks:
+        status = monitor.update(week)
+    assert_counted_once(status, pl.concat(weeks))
+
+
+def test_a_few_corrected_decisions_do_not_hide_an_overlap():
+    rows, monitor = ROWS.with_columns(pl.col("id") + 900), eh.Monitor(**ODDS)
+    monitor.update(rows[:800])
+    corrected = pl.when(pl.col("id") % 100 == 0).then(1 - pl.col("pred")).otherwise("pred")
+    assert monitor.update(rows[200:].with_columns(pred=corrected)).people == 1200

@@ -14,7 +14,7 @@ from evenhand.measure.counts import Counts
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.groups import without_blank
-from evenhand.measure.options import error_costs, listed, seed
+from evenhand.measure.options import error_costs, seed
 from evenhand.measure.plan import Plan
 from evenhand.measure.rates import LABELLED, REJECTED, SELECTED
 from evenhand.tables.names import find_name
@@ -38,6 +38,7 @@ def count(
     weight: Any = None,
     count: Any = None,
     bins: Any = None,
+    unknown: Any = None,
     control: Any = None,
     sheet: str | None = None,
     decimal: str | None = None,
@@ -70,7 +71,7 @@ def audit(
     count: Any = None,
     bins: Any = None,
     reference: Any = None,
-    unknown: str | Sequence[str] = (),
+    unknown: Any = None,
     control: Any = None,
     criterion: str | None = None,
     tolerance: float | None = None,
@@ -136,7 +137,7 @@ def audit(
     if metric is not None:
         from evenhand.audits.custom import custom
 
-        if costs or criterion or unknown or control is not None:
+        if costs or criterion or unknown is not None or control is not None:
             raise InputError(
                 "--metric is audited on its own: leave out costs, --criterion, --unknown and "
                 "--control."
@@ -148,14 +149,13 @@ def audit(
         raw, origin = count_rows(
             data, columns, sheet=sheet, decimal=decimal, scores="levels" if keep else "none"
         )
-        ready = tidy(with_unknowns_blank(raw, listed(unknown), refusals=False))
+        ready = tidy(with_unknowns_blank(raw))
         subjects, lead = subjects_for(ready, criterion, costs, punitive)
     result = judge(
         ready, subjects, limits, origin, lead=lead, punitive=punitive, reference=reference
     )
     given = dict(result.options, cost_fp=cost_fp, cost_fn=cost_fn, sheet=sheet, decimal=decimal)
-    given |= {"unknown": listed(unknown) or None, "title": title}
-    given |= {"positive_means": positive_means, "negative_means": negative_means}
+    given |= {"title": title, "positive_means": positive_means, "negative_means": negative_means}
     if metric is not None:
         given |= {"value": None} | {k: v for k, v in columns.items() if isinstance(v, str | float)}
         given |= {"metric": subjects[0].measures[0].name, "random_state": random_state}
@@ -214,7 +214,8 @@ def judge(
             confusion = view.confusion if binary else None
             comparisons.append(
                 Comparison(
-                    own, attributes, grouping.groups, people, estimates, compared, at, confusion
+                    *(own, attributes, grouping.groups, people, estimates, compared, at, confusion),
+                    absent=tuple(name for a in attributes for name in ready.absent.get(a, ())),
                 )
             )
         return comparisons
@@ -269,10 +270,8 @@ def _notes(
     if confusion is None:
         return notes
     selected, rejected = (confusion.count(side).sum() for side in (SELECTED, REJECTED))
-    if not (selected and rejected):
-        notes.append(
-            f"{'Everyone' if selected else 'Nobody'} was {words.verb}. Check the decision rule."
-        )
+    if alike := words.constant(comparisons[0]):
+        notes.append(alike)
     elif confusion.count(LABELLED).any():
         known = [confusion.count(side & LABELLED).sum() for side in (SELECTED, REJECTED)]
         if abs(known[0] / selected - known[1] / rejected) > 0.2:

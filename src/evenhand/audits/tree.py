@@ -251,6 +251,7 @@ def choose(
     share: str | None = None,
     labels: str | None = None,
     effect: str | None = None,
+    punitive: bool = False,
     reach: str | None = None,
     focus: str | None = None,
     ask: Callable[[Question], str | None] | None = None,
@@ -262,6 +263,7 @@ def choose(
         share: For selection: "equal" or "proportional".
         labels: For errors: "trusted" or "untrusted".
         effect: With trusted labels: "punitive" or "assistive".
+        punitive: The same as `effect="punitive"`.
         reach: If assistive: whether "few" or "most" of those in need can be helped.
         focus: If punitive: "everyone", "acted-on" or "innocent". If most can be helped:
             "everyone", "not-helped" or "in-need".
@@ -271,6 +273,8 @@ def choose(
     'fpr_parity'
     """
     given = {name: answer for name, answer in locals().items() if isinstance(answer, str)}
+    if punitive and given.setdefault("effect", "punitive") != "punitive":
+        raise InputError("--punitive and --effect disagree. Give one of them.")
     node: Question | Leaf = TREE
     path = []
     while isinstance(node, Question):

@@ -163,6 +163,14 @@ class Words:
             return None
         return gap.lead[0 if higher_is_worse else 1]
 
+    def constant(self, comparison: Comparison) -> str:
+        """A warning if everyone got the same decision, which meets most criteria for nothing."""
+        if (confusion := comparison.confusion) is None:
+            return ""
+        selected, rejected = (confusion.count(side).any() for side in (SELECTED, REJECTED))
+        who = "Everyone" if selected else "Nobody"
+        return "" if selected and rejected else f"{who} was {self.verb}. Check the decision rule."
+
     def why_undefined(self, comparison: Comparison, measure: Measure, group: int) -> str:
         """Why a group has no figure."""
         if not isinstance(measure, Rate):
@@ -186,6 +194,8 @@ class Words:
         gap = comparison.gap(measure)
         if gap.verdict is not Verdict.INCONCLUSIVE:
             return None
+        if comparison.absent:
+            return f"Every row of {listing(comparison.absent, most=3)} was left out for a blank."
         if comparison.compared.sum() < 2:
             return "There is no second group to compare with."
         if missing := comparison.undefined(measure):

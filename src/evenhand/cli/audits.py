@@ -13,7 +13,6 @@ import evenhand
 from evenhand import storage
 from evenhand.cli import options as o
 from evenhand.cli.program import command, emit, library_options, load_object, wrote
-from evenhand.errors import InputError
 
 if TYPE_CHECKING:
     from evenhand.audits.tree import Question
@@ -63,7 +62,7 @@ def audit(
         str | None,
         o.option("--metric", "MODULE:NAME", "Audit your own function of y_true and y_pred."),
     ] = None,
-    title: Annotated[str | None, o.option("--title", "TEXT", "The report's title.")] = None,
+    title: o.Title = None,
     positive_means: Annotated[
         str | None,
         o.option("--positive-means", "TEXT", "Plain words for a positive outcome: reoffended."),
@@ -101,6 +100,7 @@ def count(
     weight: o.Weight = None,
     count: o.Count = None,
     bins: o.Bins = None,
+    unknown: o.Unknown = None,
     control: o.Control = None,
     task: o.Task = None,
     value: o.Value = None,
@@ -140,6 +140,7 @@ def hiring(
             "A decision that leaves the person out, such as Withdrawn. Repeatable.",
         ),
     ] = None,
+    title: o.Title = None,
     audit_date: Annotated[
         str | None, o.option("--audit-date", "TEXT", "The date of this audit.")
     ] = None,
@@ -210,8 +211,6 @@ def choose(
         for name in ("groups", "label", "decision", "score", "threshold")
         if name in options
     }
-    if options.pop("punitive") and options.setdefault("effect", "punitive") != "punitive":
-        raise InputError("--punitive and --effect disagree. Give one of them.")
     choice = evenhand.choose(**options, ask=_ask)
     if output is not None:
         from evenhand.watch.policy import write_policy

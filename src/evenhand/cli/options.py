@@ -108,6 +108,7 @@ Unknown = Annotated[
     list[str] | None,
     option("--unknown", "VALUE", "An answer that names no group, such as Declined. Repeatable."),
 ]
+Title = Annotated[str | None, option("--title", "TEXT", "The report's title.")]
 Sheet = Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")]
 Decimal = Annotated[
     str | None, option("--decimal", "MARK", "'.' or ',', if 1,234 could be read two ways.")

@@ -87,6 +87,8 @@ class Comparison:
     compared: Bools
     reference: int | None = None
     confusion: Confusion | None = None
+    #: Groups that should take part, and have no figures at all. Then nothing passes.
+    absent: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         self.intervals, self.contest.gaps  # noqa: B018 - a result is complete once it is made
@@ -133,6 +135,8 @@ class Comparison:
 
     def gap(self, measure: Measure) -> Gap:
         gap = self.contest.gaps[self.terms.rows[measure.name]]
+        if self.absent and gap.verdict is Verdict.PASS:
+            gap = gap._replace(verdict=Verdict.INCONCLUSIVE)
         return gap if measure.has_ratio else gap._replace(ratio=UNDEFINED)
 
     def pairs(self, first: Sequence[int], second: Sequence[int]) -> tuple[Floats, Floats]:
@@ -197,7 +201,7 @@ class Comparison:
         None if they are settled already, or if no number would do it.
         """
         verdicts = {self.terms.rows[m.name]: self.gap(m).verdict for m in measures}
-        if Verdict.worst(verdicts.values()) is not Verdict.INCONCLUSIVE:
+        if self.absent or Verdict.worst(verdicts.values()) is not Verdict.INCONCLUSIVE:
             return None
         open_ = [self._growth.get(row) for row, v in verdicts.items() if v is Verdict.INCONCLUSIVE]
         settled = [entry for entry in open_ if entry is not None]

@@ -29,6 +29,7 @@ class Plan:
     bins: dict[str, tuple[float, ...]] = field(default_factory=dict)
     #: Positive values by column. The key "" holds those given for no column in particular.
     positive: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unknown: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for wrong, message in self._faults():

@@ -31,12 +31,11 @@ def pair_gains(hits: Floats, size: Floats, expected: Floats, factor: float, room
 
     `expected` guesses each group's rate from earlier batches only. A gain is a likelihood ratio
     against the point on the limit nearest that guess, tilted so that no other point on the limit
-    does better. So a poor guess costs speed, and never validity.
+    does better. So a poor guess costs speed, and never validity. Both groups must have people.
     """
     x, n, y, m = hits[:, None], size[:, None], hits[None, :], size[None, :]
-    present = (n > 0) & (m > 0)
     if factor <= room:
-        return np.zeros((BETS, *present.shape))
+        return np.zeros((BETS, len(size), len(size)))
     n, m = np.maximum(n, _EDGE), np.maximum(m, _EDGE)
     guess = (n * (factor * expected[:, None] - room) + m * expected[None, :]) / (n + m)
     low = np.clip(guess / (factor - room), _EDGE, 1 - _EDGE) * (factor - room)
@@ -46,10 +45,10 @@ def pair_gains(hits: Floats, size: Floats, expected: Floats, factor: float, room
     tilt = _BETS * np.sqrt(middle * (1 - middle)) / variance
     tilt = np.minimum(tilt, 0.9 * np.minimum(n / (factor * high), m / (1 - low)))
     up, down = tilt / (n / factor - tilt * high), -tilt / (m + tilt * low)
-    gain = (
+    gain: Floats = (
         x * np.log1p(up) - n * np.log1p(high * up) + y * np.log1p(down) - m * np.log1p(low * down)
     )
-    return np.where(present, gain, 0)
+    return gain
 
 
 def share_gains(hits: Floats, size: Floats, low: Floats, high: Floats) -> Floats:

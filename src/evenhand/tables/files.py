@@ -17,6 +17,7 @@ import polars as pl
 from evenhand.errors import InputError, listing, nearest
 from evenhand.storage import PathLike, located
 from evenhand.tables import delimited, records, text
+from evenhand.tables.names import spell
 from evenhand.tables.table import Table, reading
 
 STANDARD_INPUT = "-"
@@ -24,7 +25,8 @@ _JSON = re.compile(rb'\s*\[\s*[]{[]|\s*(.*\n)?\s*\{\s*("[^"]*"\s*:|\})')
 _MARKUP = re.compile(rb"(?i)\s*<(!doctype|\?xml|html|meta|table)\b")
 _COUNTS = re.compile(r'\s*\{\s*"(kind"\s*:\s*"counts"|attributes"\s*:\s*\{)')
 _MOST_TEXT_BYTES = 2**26
-_TABLE_ENDINGS = {".parquet", ".pq", ".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".json", ".xlsx"}
+_ROW_ENDINGS = {".csv", ".tsv", ".gz", ".jsonl", ".ndjson", ".xlsx"}
+_TABLE_ENDINGS = _ROW_ENDINGS | {".parquet", ".pq", ".json"}
 
 
 def expand(source: PathLike, scratch: Path) -> list[tuple[str, Path]]:
@@ -73,19 +75,28 @@ def read_text(source: PathLike) -> str:
 
 def _folder(folder: Path) -> list[Path]:
     """The Parquet data set in a folder. Spark's markers and hidden files are not part of it."""
+    if any((folder / log).is_dir() for log in ("_delta_log", ".hoodie")) or any(
+        folder.glob("metadata/*.metadata.json")
+    ):
+        raise InputError(
+            f"{folder} is a Delta, Hudi or Iceberg table, whose files also hold rows that were "
+            "replaced.\nExport it, or open it with Polars, DuckDB or Spark and pass the frame."
+        )
     visible = sorted(
         file
         for file in folder.rglob("*")
         if not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
         and file.is_file()
     )
-    if parts := [file for file in visible if is_parquet(file)]:
+    parts = [file for file in visible if is_parquet(file)]
+    if parts and not any(file.suffix in _ROW_ENDINGS for file in set(visible) - set(parts)):
         return parts
     others = sorted({f"{folder / '*'}{f.suffix}" for f in visible if f.suffix in _TABLE_ENDINGS})
     pattern = (
         f", or a pattern such as {listing((f'{p!r}' for p in others), 'or')}" if others else ""
     )
-    raise InputError(f"{folder} is a folder with no Parquet files in it. Name a file{pattern}.")
+    held = "other tables beside its Parquet files" if parts else "no Parquet files in it"
+    raise InputError(f"{folder} is a folder with {held}. Name a file{pattern}.")
 
 
 def _start(path: Path, size: int = 8) -> bytes:
@@ -137,7 +148,7 @@ def scan(
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from evenhand.tables import workbook
 
-        return workbook.read(path, name, wanted, numbers, sheet)
+        return workbook.read(path, name, wanted, numbers, spell(sheet))
     if sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
     if is_parquet(path):

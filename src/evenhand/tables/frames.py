@@ -21,7 +21,11 @@ NAME = "The data"
 def open_frame(data: Any, wanted: Sequence[str], extra: Mapping[str, Any]) -> Table:
     """Open a frame, with `extra` arrays as further columns. `data` may be None."""
     if data is None or isinstance(data, Mapping) or is_pandas_dataframe(data):
-        return _from_columns([] if data is None else list(data.items()), wanted, extra)
+        columns = [] if data is None else list(data.items())
+        if is_pandas_dataframe(data):
+            levels = (name for name in data.index.names if name in wanted and name not in data)
+            columns += [(name, data.index.get_level_values(name)) for name in levels]
+        return _from_columns(columns, wanted, extra)
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         keys = dict.fromkeys(key for record in data for key in record)
         return open_frame({key: [row.get(key) for row in data] for key in keys}, wanted, extra)

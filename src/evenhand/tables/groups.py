@@ -99,7 +99,7 @@ def tidy_names(
     if not merged:
         return tidy, []
     return tidy, [
-        f"In {quote(column)}, names that differ only in case, spacing or a final stop were "
+        f"In {quote(column)}, names that differ only in case, spacing, or a final stop or .0 were "
         "counted together: "
         f"{'; '.join(merged[:5])}{f'; and {len(merged) - 5:,} more' if merged[5:] else ''}."
     ]

@@ -71,8 +71,10 @@ def drop_extras(
     for cells, kind in extras.items():
         same = (_text(str(i)).str.strip_prefix("\ufeff") == cell for i, cell in enumerate(cells))
         frame = frame.filter(~pl.all_horizontal(same))
-        notes.append(f"The {kind} {quote(next(filter(None, cells)))} was not counted as a row.")
-    return frame, tuple(notes)
+        # A footnote may hold anything, such as the name of whoever made the export.
+        named = "" if kind == "footnote" else f" {quote(next(filter(None, cells)))}"
+        notes.append(f"The {kind}{named} was not counted as a row.")
+    return frame, tuple(dict.fromkeys(notes))
 
 
 def drop_empty(frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -102,5 +104,5 @@ def _trailer(row: Row, others: Sequence[Row], width: int) -> str | None:
         return None
     if TOTAL.fullmatch(fold(text)):
         return "totals row"
-    alone = len(filled) == 1 and width > 1 and (len(row) == 1 or len(text.split()) > 2)
+    alone = len(filled) == 1 and width > 1 and (len(row) == 1 or width > 3 or len(text.split()) > 2)
     return "footnote" if alone else None

@@ -15,13 +15,15 @@ BLANKS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", ".", "\
 
 #: Characters that take no room, and come along when text is pasted from a page.
 _UNSEEN = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+#: One blank in a column of codes makes pandas write them all like this.
+_WHOLE = re.compile(r"(-?\d+)\.0")
 
 
 @lru_cache(maxsize=4096)
 def fold(text: str) -> str:
-    """The same for spellings that differ only in case, spacing, Unicode form or a final stop."""
+    """The same whatever the case, spacing or Unicode form, and with a final stop or a final .0."""
     folded = " ".join(unicodedata.normalize("NFKC", text).translate(_UNSEEN).casefold().split())
-    return folded.removesuffix(".") or folded
+    return (code[1] if (code := _WHOLE.fullmatch(folded)) else folded.removesuffix(".")) or folded
 
 
 def letters(text: str) -> str:

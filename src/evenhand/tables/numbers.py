@@ -38,6 +38,8 @@ class Numbers:
     whole: bool = False
     #: The largest threshold or band edge that the numbers will be compared with.
     compared_with: float = 0
+    #: Values that count as blank, whether they are words or numbers like 999.
+    unknown: tuple[str, ...] = ()
 
 
 def shape(text: nw.Expr) -> nw.Expr:

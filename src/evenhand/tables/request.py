@@ -9,6 +9,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_index
 
 from evenhand.errors import InputError, quote, unknown
 from evenhand.measure.counts import Counts
@@ -69,11 +70,13 @@ def _with_options(counts: Counts, given: Mapping[str, Any]) -> Counts:
     """Check options against counts that were made earlier. Only some can still be changed."""
     saved = counts.plan
     plan, _ = make_plan(counts, {**vars(saved), **given})
-    free = {"positive": plan.positive}
+    free: dict[str, Any] = {"positive": plan.positive}
+    if not any(saved.bins.values()):  # a band does not tell which values went into it
+        free["unknown"] = plan.unknown
     if "regression" not in (plan.task, saved.task):
-        free["task"] = plan.task  # type: ignore[assignment]
+        free["task"] = plan.task
     if plan.groups != saved.groups and set(plan.groups) < set(saved.groups):
-        free["groups"] = plan.groups  # type: ignore[assignment]
+        free["groups"] = plan.groups
     for option, value in vars(plan).items():
         if option not in free and value != getattr(saved, option):
             raise InputError(
@@ -124,6 +127,7 @@ def make_plan(
         task=given.get("task"),
         bins=band_edges(given.get("bins"), [*groups, *control]),
         positive=read_positive(given.get("positive"), outcomes),
+        unknown=tuple(filter(None, map(spell, listed(given.get("unknown"))))),
         **roles,
     )
     if needs_output and plan.output is None:
@@ -137,6 +141,8 @@ def _several(columns: Any, role: str, data: Any) -> list[tuple[str, Any]]:
         return []
     if isinstance(columns, Mapping):
         return [(str(name), column) for name, column in columns.items()]
+    if is_pandas_index(columns) and is_pandas_dataframe(data) and len(columns) != len(data):
+        columns = list(columns)  # some of data.columns
     frame = None if isinstance(columns, str | list) else nw.from_native(columns, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return [(str(series.name), series.to_native()) for series in frame.iter_columns()]

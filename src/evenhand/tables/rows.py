@@ -70,8 +70,11 @@ def read_frame(
     whole = pl.concat(frames, how="diagonal_relaxed")
     if whole.is_empty():
         raise InputError(f"{origin.name if from_file else 'The data'} has no rows.")
-    absent = (pl.lit(None, pl.String).alias(name) for name in optional if name not in whole.columns)
-    return whole.with_columns(absent) if optional else whole, origin, tuple(notes)
+    for name in optional:
+        if name not in whole.columns:
+            whole = whole.with_columns(pl.lit(None, pl.String).alias(name))
+            notes.append(f"There is no column {quote(name)}, so it counted as blank.")
+    return whole, origin, tuple(notes)
 
 
 def _typed(column: pl.Series, source: Table) -> pl.Series:

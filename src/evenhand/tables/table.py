@@ -12,7 +12,7 @@ from narwhals.exceptions import InvalidOperationError, NarwhalsError
 
 from evenhand.errors import InputError, quote
 from evenhand.tables import layout, numbers
-from evenhand.tables.names import find_columns
+from evenhand.tables.names import find_columns, group_key
 from evenhand.tables.numbers import Numbers
 
 Frame = nw.LazyFrame[Any]
@@ -165,6 +165,9 @@ class Table:
             number = values.cast(nw.Float64)
             return number.fill_nan(None) if dtype.is_float() else number
         text = values.cast(nw.String)
+        if column.unknown:
+            plainly = text.str.strip_chars().str.to_lowercase()
+            text = nw.when(~plainly.is_in(group_key(column.unknown))).then(text)
         if quickly:
             likely = None if column.whole else self.likely_decimal
             first = collect(self.frame.head(_NUMBER_SAMPLE_ROWS).select(text=text))["text"]

@@ -16,6 +16,7 @@ from evenhand.measure.counts import Axis, Counts, figure_names, moments, sum_nam
 from evenhand.measure.plan import Plan
 from evenhand.tables import groups, outcomes
 from evenhand.tables.axes import axis_of
+from evenhand.tables.names import as_number
 from evenhand.tables.numbers import Numbers
 from evenhand.tables.table import FAULT, Frame, Table
 
@@ -63,7 +64,7 @@ def _finish(counts: Counts, table: Table, plan: Plan, scores: ScoreDetail) -> Co
 def number_columns(plan: Plan) -> dict[str, Numbers]:
     """The columns that must be numbers, by their aliases in the query."""
     columns = {
-        f"attribute{i}": Numbers(name, compared_with=max(plan.bins[name]))
+        f"attribute{i}": Numbers(name, compared_with=max(plan.bins[name]), unknown=plan.unknown)
         for i, name in enumerate(plan.attributes)
         if plan.bins.get(name)
     }
@@ -116,6 +117,8 @@ def _group(rows: Frame, plan: Plan, threshold: float | None, scores: ScoreDetail
     for i, name in enumerate(plan.attributes):
         if edges := plan.bins.get(name):
             number = nw.col(f"attribute{i}")
+            if codes := [code for code in map(as_number, plan.unknown) if code is not None]:
+                number = nw.when(~number.is_in(codes)).then(number)
             keys[f"attribute{i}"] = reduce(add, ((number >= e).cast(nw.Int32) for e in edges))
     if threshold is not None:
         keys["decision"] = output >= threshold

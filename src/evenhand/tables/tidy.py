@@ -1,11 +1,12 @@
 """Raw counts made ready to measure: names merged, values understood, every row accounted for."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evenhand.errors import InputError, listing, plural, quote
-from evenhand.measure.arrays import Floats
+from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.counts import Axis, Counts
 from evenhand.tables import groups, outcomes
 from evenhand.tables.layout import TOTAL
@@ -25,13 +26,15 @@ class Tidy:
     multiclass: bool
     rows_read: int
     notes: tuple[str, ...]
+    #: By attribute, the groups that are in the data but were left out whole, for lack of decisions.
+    absent: Mapping[str, Sequence[str]]
 
     @property
     def rows_used(self) -> int:
         return int(self.counts.rows.sum())
 
 
-def tidy(raw: Counts) -> Tidy:
+def tidy(raw: Counts, blank_groups_shown: bool = True) -> Tidy:
     """Interpret raw counts. This works on the small table, so every engine gives one answer."""
     plan = raw.plan
     groups.check_size(raw)
@@ -57,6 +60,12 @@ def tidy(raw: Counts) -> Tidy:
     _note(notes, counts.rows[undecided], f"a blank or NaN {quote(plan.output)}", "left out")
     nobody = ~undecided & (counts.people == 0)
     _note(notes, counts.rows[nobody], f"a {quote(plan.count)} of 0", "left out")
+    absent = _absent(counts, undecided) if undecided.any() else {}
+    notes += [
+        f"In {quote(column)}, {quote(plan.output)} is always blank for "
+        f"{listing(map(quote, names), most=5)}, so no comparison of these groups can pass."
+        for column, names in absent.items()
+    ]
     if (undecided | nobody).any():
         counts = counts.take(~(undecided | nobody))
     if not counts.weight.sum():
@@ -87,10 +96,21 @@ def tidy(raw: Counts) -> Tidy:
             if name in plan.groups
             else "kept as a stratum"
         )
-        _note(notes, counts.rows[~axis.known], f"a blank {quote(name)}", fate)
-    return Tidy(
-        replace(counts, attributes=attributes), multiclass, int(raw.rows.sum()), tuple(notes)
-    )
+        if blank_groups_shown:
+            _note(notes, counts.rows[~axis.known], f"a blank {quote(name)}", fate)
+    counts = replace(counts, attributes=attributes)
+    return Tidy(counts, multiclass, int(raw.rows.sum()), tuple(notes), absent)
+
+
+def _absent(counts: Counts, undecided: Bools) -> dict[str, list[str]]:
+    """The groups in which nobody has a decision. A lone row is more likely a stray line."""
+    absent = {}
+    for column in counts.plan.groups:
+        axis = groups.tidy_names(counts, column, counts.attributes[column])[0]
+        lost = (axis.total(counts.people * ~undecided) == 0) & (axis.total(counts.people) > 1)
+        if names := [name for name, gone in zip(axis.names, lost, strict=True) if name and gone]:
+            absent[column] = names
+    return absent
 
 
 def _opposed(counts: Counts) -> bool:

@@ -1,29 +1,42 @@
 """Answers that name no group, such as "Prefer not to say"."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from evenhand.errors import listing, quote
 from evenhand.measure.counts import Counts
-from evenhand.tables.names import fold
+from evenhand.tables.names import BLANKS, fold, group_key
 
-_UNKNOWN = re.compile(
-    r"n/a|null|#n/a|[-?]+|missing|blank|none given|no (answer|response|data)|opt(ed)?[ -]out"
-    r"|.*\b(unknown|declin\w+|refus\w+|un(specified|disclosed|declared|reported|answered))\b.*"
-    r"|.*(\bnot|n['\u2019]t)\b.*\b(say|answer|disclos|identif|declar|stat|specif|provid|known|report|"
-    r"given|availab|respond|share)\w*.*"
+_REFUSING = (
+    r"not|\w+n['\u2019]t|unk(nown)?|declin\w+|refus\w+|missing|blank|opt(ed)?|select"
+    r"|un(specified|disclosed|declared|reported|answered|stated|available)"
+    r"|(no|none) (answer|response|data|given)"
 )
+#: Any other word may name a category, as in "Asian, not otherwise specified".
+_FILLING = (
+    r"i|do|does|did|would|rather|(prefer|wish|want)(s|e?s|r?ed)?|choose|chose|to|or|by|my|this|one"
+    r"|out|self|race|ethnicity|gender|sex|information|applicant|patient|applicable"
+    r"|(say|answer|disclos|identif|declar|stat|specif|provid|known|report|given|availab|respond"
+    r"|shar|record|collect|indicat)\w*"
+)
+_REFUSAL = re.compile(rf"(({_FILLING})\W+)*({_REFUSING})(\W+({_REFUSING}|{_FILLING}))*|[-?]+")
 
 
-def with_unknowns_blank(raw: Counts, named: Sequence[object], refusals: bool) -> Counts:
-    """Blank the `named` groups, and any `refusals` to answer. Refusals that stay are noted."""
-    also = {fold(str(name)) for name in named}
+def is_refusal(name: str) -> bool:
+    """Whether an answer, without any remark in brackets, only says that there is no answer."""
+    folded = fold(name)
+    answer = re.sub(r"\(.*?\)", "", folded).strip() or folded.strip("()")
+    return answer in BLANKS - {"", "na"} or bool(_REFUSAL.fullmatch(answer))
+
+
+def with_unknowns_blank(raw: Counts, refusals: bool = False) -> Counts:
+    """Blank the plan's unknown values, and any `refusals`. Refusals that stay are noted."""
+    named = group_key(raw.plan.unknown)
     attributes, notes = dict(raw.attributes), list(raw.notes)
     for column in raw.plan.groups:
         axis = attributes[column]
-        refused = {name for name in axis.names if name and _UNKNOWN.fullmatch(fold(name))}
-        unknown = {name for name in axis.names if name and fold(name) in also}
+        refused = {name for name in axis.names if name and is_refusal(name)}
+        unknown = {name for name in axis.names if name and fold(name) in named}
         if unknown := unknown | refused if refusals else unknown:
             names = [None if name in unknown else name for name in axis.names]
             attributes[column] = axis.renamed(names, dict.fromkeys(names))

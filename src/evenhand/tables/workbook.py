@@ -61,6 +61,9 @@ def read(
     )
     rows = layout.drop_empty(frame.select(columns)).collect()
     where = name if len(book.sheet_names) == 1 else f"Sheet {quote(title)} of {name}"
+    if sheet is None and (others := [other for other in book.sheet_names if other != title]):
+        unread = listing(map(quote, others), "or", most=5)
+        notes += (f"Only the sheet {quote(title)} was read, and not {unread}.",)
     return Table(
         where,
         nw.from_native(rows.lazy()),

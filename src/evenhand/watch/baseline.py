@@ -29,6 +29,8 @@ class Change(NamedTuple):
     now: float
     growth: Interval
     regressed: bool
+    #: The groups that the baseline has no figure for.
+    new_groups: list[int]
 
 
 def _key(group: dict[str, str | None]) -> Key:
@@ -98,4 +100,5 @@ class Baseline(NamedTuple):
             float(now[at]),
             growth,
             growth.low > allowed,
+            [group for group in largest if group not in groups],
         )

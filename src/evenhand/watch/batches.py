@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 
 from evenhand.errors import InputError
-from evenhand.measure.counts import Counts
 from evenhand.measure.plan import Plan
 from evenhand.mitigate import lottery
 from evenhand.tables import dates, frames, tally
 from evenhand.tables.names import fold, spell
 from evenhand.tables.sample import Sample
+from evenhand.tables.tidy import Tidy, tidy
+from evenhand.tables.unknowns import with_unknowns_blank
 
 #: A batch is recognised by its length and by this many of its rows.
 _ROWS_IN_DIGEST = 600
@@ -31,8 +32,9 @@ class Batch:
     name: str
     _shorter: dict[int, "Batch"] = field(default_factory=dict, init=False, repr=False)
 
-    def counts(self) -> Counts:
-        return tally.tally(frames.open_frame(self.rows, self.plan.columns, {}), self.plan, "exact")
+    def counted(self) -> Tidy:
+        table = frames.open_frame(self.rows, self.plan.columns, {})
+        return tidy(with_unknowns_blank(tally.tally(table, self.plan, "exact")))
 
     @cached_property
     def keys(self) -> list[str]:

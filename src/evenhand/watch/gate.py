@@ -30,6 +30,7 @@ from evenhand.report.blocks import (
 from evenhand.report.result import Result
 from evenhand.tables.request import count_rows
 from evenhand.tables.tidy import tidy
+from evenhand.tables.unknowns import with_unknowns_blank
 from evenhand.watch.baseline import Baseline, Change
 from evenhand.watch.policy import Policy
 
@@ -60,6 +61,10 @@ class Check(Result):
     def exit_status(self) -> int:
         """0 for a pass, 1 for a fail and 3 for inconclusive."""
         return EXIT_STATUS[self.verdict]
+
+    def __bool__(self) -> bool:
+        """True only for a pass, so that `assert check(...)` can fail."""
+        return self.verdict is Verdict.PASS
 
     def content(self) -> dict[str, Any]:
         parts = [audit.judged(audit.comparisons) for audit in self.audits]
@@ -118,7 +123,8 @@ class Check(Result):
             )
         caption = f"Gaps in rates are in points, with {100 * self.policy.confidence:g}% intervals."
         if self.changes and not any(change.regressed for change in self.changes):
-            caption += " No difference is shown to have grown since the baseline."
+            known = " among the groups that it has" * any(c.new_groups for c in self.changes)
+            caption += f" No difference is shown to have grown since the baseline{known}."
         definition = first.words.definition.replace("add --punitive", "set punitive = true")
         parts = [
             Section("", [Text(definition, "aside")]),
@@ -145,8 +151,9 @@ class Check(Result):
 
     def _headline(self) -> str:
         names = listing(a.deciding[0].words for a in self.audits if a.verdict is self.verdict)
+        alike = self.audits[0].words.constant(self.audits[0].comparisons[0])
         return {
-            Verdict.PASS: "The policy is met.",
+            Verdict.PASS: f"The policy is met. {alike}".strip(),
             Verdict.INCONCLUSIVE: f"This data cannot settle whether the policy is met on {names}.",
             Verdict.FAIL: f"The policy is broken on {names}."
             if names
@@ -218,7 +225,7 @@ def check(data: Any = None, policy: Any = None, *, baseline: Any = None, **optio
     """
     rules = Policy.of(policy, options)
     raw, origin = count_rows(data, rules.columns, **rules.reading)
-    ready = tidy(raw)
+    ready = tidy(with_unknowns_blank(raw))
     sets = [names for names in raw.plan.attribute_sets if rules.intersection or len(names) == 1]
     audits: dict[str, Audit] = {}
     for name, limits in rules.require.items():
@@ -258,12 +265,18 @@ def check(data: Any = None, policy: Any = None, *, baseline: Any = None, **optio
     }
     return Check(
         origin=replace(origin, also_read=tuple(files)),
-        notes=first.notes,
+        notes=(*first.notes, *_new_groups(changes)),
         options=shown,
         policy=rules,
         audits=tuple(audits.values()),
         changes=tuple(changes),
     )
+
+
+def _new_groups(changes: Sequence[Change]) -> list[str]:
+    names = {group_name(c.comparison, group): None for c in changes for group in c.new_groups}
+    said = f"Not in the baseline, so only held to the limits: {listing(names, most=5)}."
+    return [said] if names else []
 
 
 def assert_fair(

@@ -23,6 +23,7 @@ MOST_GROUPS = 200
 _MEMORY = 1000
 #: A share's reference is fixed once it rests on this many people.
 REFERENCE_PEOPLE = 1000
+_ARRAYS = ("totals", "recent", "wealth", "latest", "waiting")
 
 
 def pack(array: Floats) -> dict[str, Any]:
@@ -77,6 +78,10 @@ class Book:
     recent: Floats
     #: Games by bets by higher group by lower group.
     wealth: Floats
+    #: Hits and sizes in the latest batch that each group was in, by games by groups.
+    latest: Floats
+    #: Games by groups by groups: 1 where that batch of the first has not yet met the second.
+    waiting: Floats
 
     @classmethod
     def empty(cls, attributes: tuple[str, ...], games: int) -> Self:
@@ -84,6 +89,8 @@ class Book:
             np.zeros((2, 3, 0, len(Cell))),
             np.zeros((2, games, 0)),
             np.zeros((games, sequential.BETS, 0, 0)),
+            np.zeros((2, games, 0)),
+            np.zeros((games, 0, 0)),
         )
         return cls(attributes, [], *arrays)
 
@@ -118,6 +125,8 @@ class Book:
             self.totals = np.pad(self.totals, (same, same, wider, same))
             self.recent = np.pad(self.recent, (same, same, wider))
             self.wealth = np.pad(self.wealth, (same, same, wider, wider), constant_values=-np.inf)
+            self.latest = np.pad(self.latest, (same, same, wider))
+            self.waiting = np.pad(self.waiting, (same, wider, wider), constant_values=1)
         return np.array(found, dtype=np.intp)
 
     def play(self, tables: Floats, games: Sequence[Game], stake: float, anchor: Bools) -> Floats:
@@ -129,6 +138,11 @@ class Book:
         found = streamed_rates(tables[0], tables[1], [game.rate for game in games])
         size = np.where(np.isnan(found.value), 0, found.size)
         hits = np.nan_to_num(found.value) * size
+        # A group that is not in this batch stands in with its latest, once against each other one.
+        self.latest = np.where(size > 0, [hits, size], self.latest)
+        waiting = ((self.waiting > 0) | (size > 0)[..., None]) & (self.latest[1] > 0)[..., None]
+        meeting = waiting & waiting.swapaxes(1, 2)
+        self.waiting = (waiting & ~meeting).astype(float)
         played = (
             np.outer(self.compared, self.compared)
             & (anchor[:, None] | anchor)
@@ -143,8 +157,9 @@ class Book:
                 past_size.sum(axis=1, keepdims=True) + 1
             )
             expected = (past_hits + 10 * overall) / (past_size + 10)
+            hit, among = self.latest
             gains = [
-                sequential.pair_gains(hits[i], size[i], expected[i], g.factor, g.room)
+                meeting[i] * sequential.pair_gains(hit[i], among[i], expected[i], g.factor, g.room)
                 for i, g in enumerate(games)
             ]
             self.wealth = np.logaddexp(self.wealth, joining) + gains
@@ -152,12 +167,12 @@ class Book:
         return np.array([hits, size])
 
     def to_dict(self) -> dict[str, Any]:
-        arrays = {name: pack(getattr(self, name)) for name in ("totals", "recent", "wealth")}
+        arrays = {name: pack(getattr(self, name)) for name in _ARRAYS}
         return {"attributes": self.attributes, "groups": self.groups, **arrays}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        arrays = (unpack(saved[name]) for name in ("totals", "recent", "wealth"))
+        arrays = (unpack(saved[name]) for name in _ARRAYS)
         return cls(tuple(saved["attributes"]), list(map(tuple, saved["groups"])), *arrays)
 
 

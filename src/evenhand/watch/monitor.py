@@ -13,7 +13,7 @@ from evenhand.storage import PathLike
 from evenhand.tables.request import by_column, make_plan
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sources import Origin
-from evenhand.tables.tidy import Tidy, tidy
+from evenhand.tables.tidy import Tidy
 from evenhand.watch import batches
 from evenhand.watch.batches import Batch
 from evenhand.watch.ledger import Book, Ledger, games_for
@@ -26,6 +26,8 @@ from evenhand.watch.watching import Tables, Watcher, what_is_new
 DEFAULT_DRIFT_TOLERANCE = 0.05
 #: The name under which a whole replayed log is remembered.
 _REPLAYED = "(replayed)"
+#: Fewer people than this, fed from memory with no name, may well match an earlier batch by chance.
+_FEWEST_TO_RECOGNISE = 30
 
 
 class Monitor:
@@ -124,7 +126,7 @@ class Monitor:
         parts = list(batches.split(rows, plan, None if batch_id is None else str(batch_id), timing))
         timed = timing.get("time") is not None
         everything = Batch(rows, plan, "") if timed else parts[0]
-        whole = tidy(everything.counts())
+        whole = everything.counted()
         said = dict.fromkeys((*notes, *whole.notes))
         identity = Identity.of(rows, plan, timing.get("id"))
         repeats = 0
@@ -138,7 +140,7 @@ class Monitor:
                 is_new, remarks = self._take(
                     ledger,
                     part,
-                    whole if len(parts) == 1 else tidy(part.counts()),
+                    whole if len(parts) == 1 else part.counted(),
                     labels_only,
                     bool(origin.paths),
                     identity,
@@ -242,15 +244,16 @@ class Monitor:
         """Count what is new in a batch. Returns whether anything was, and notes."""
         store, size = self._store, len(batch.rows)
         name = f"{batch.name}{' (labels)' * labels_only}"
-        earlier = self._recognise(batch, name, from_file)
+        by_chance = not (name or from_file) and ready.counts.people.sum() < _FEWEST_TO_RECOGNISE
+        earlier = None if by_chance else self._recognise(batch, name, from_file)
         if earlier is not None and earlier.counts is None:
             return False, ()
         tables = self._watcher.tabulate(ledger, ready.counts)
         before = Tables.from_json(earlier.counts) if earlier and earlier.counts else None
-        known, marks = identity.counted(batch, store.marks(name)) if identity else (None, b"")
+        known, marks = identity.repeats(batch, store.marks(name)) if identity else (None, b"")
         notes: tuple[str, ...] = ()
         if known is not None:
-            by_row = self._watcher.tabulate(ledger, tidy(known.counts()).counts)
+            by_row = self._watcher.tabulate(ledger, known.counted().counts)
             if before is None or _amount(by_row) > _amount(before):
                 before = by_row
                 notes = (

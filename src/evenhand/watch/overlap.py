@@ -19,48 +19,47 @@ _ID_NAME = re.compile(r"((?i:(^|[\W_])(id|uuid))|[a-z]I[Dd])$")
 #: In fewer rows than this, any column may be distinct by chance.
 _FEWEST_ROWS = 50
 _SAMPLE_ROWS = 5000
-#: A saved mark is a row's 53-bit hash, with these two flags below it.
-_LABELLED, _NUMBERED = 1, 2
+#: A saved mark is 53 bits of hash for a row's id, 8 for its other values, and a flag for a label.
+_VALUES, _LABELLED, _ID_SHIFT = 0b1_1111_1110, 1, 9
+#: Ids that were not named may be row numbers or returning customers. They mark repeats only if an
+#: earlier batch shares so many of them, or half of its own, and so many of those rows agree.
+_FEWEST_SHARED, _AGREEING = 25, 0.95
 
 
 @dataclass(frozen=True)
 class Identity:
     """How a decision is known when it comes again."""
 
-    columns: list[str]
-    #: Whether the only ids start at 0 or 1, as row numbers do in every new file.
-    numbered: bool = False
-    #: Whether the other columns nearly tell rows apart, so that few could match by chance.
-    varied: bool = False
+    ids: list[str]
+    #: The columns that must bear out ids which the user did not name.
+    others: list[str]
 
     @classmethod
     def of(cls, rows: pl.DataFrame, plan: Plan, id: str | None) -> Self | None:
-        """By `id`. Else by all but the label, if some column is an id. Else there is no way."""
+        """By `id`, or else by any columns that look like ids."""
         if id is not None:
             lottery.check_ids(Sample(rows), id)
-            return cls([id])
-        columns = [c for c in rows if c.name != plan.label and not c.dtype.is_nested()]
-        ids = [
-            column for column in columns if column.name not in plan.columns and _names_rows(column)
-        ]
-        if not ids:
-            return None
-        numbered = all(column.cast(pl.Int64, strict=False).min() in (0, 1) for column in ids)
-        names = sorted((column.name for column in columns), key=fold)
-        rest = rows.head(_SAMPLE_ROWS).select(names).drop(column.name for column in ids)
-        return cls(names, numbered, numbered and rest.n_unique() >= 0.9 * len(rest))
+            return cls([id], [])
+        names = [c.name for c in rows if c.name != plan.label and not c.dtype.is_nested()]
+        names.sort(key=fold)
+        ids = [name for name in names if name not in plan.columns and _names_rows(rows[name])]
+        return cls(ids, [name for name in names if name not in ids]) if ids else None
 
-    def counted(self, batch: Batch, saved: Iterable[bytes]) -> tuple[Batch | None, bytes]:
+    def repeats(self, batch: Batch, saved: Iterable[bytes]) -> tuple[Batch | None, bytes]:
         """The part of a batch that `saved` marks cover, as it was then; and marks for the rest."""
         plan = batch.plan
         sizes = [pl.col(name) > 0 for name in (plan.weight, plan.count) if name]
         rows = batch.rows.filter(_filled(str(plan.output)), *sizes)
-        hashes = (lottery.tickets(Sample(rows), self.columns) * 2**53).astype(np.int64)
-        distinct, index = np.unique(hashes, return_inverse=True)
-        if len(distinct) < len(rows) and len(self.columns) == 1:
-            twice = rows[int(np.bincount(index)[index].argmax()), self.columns[0]]
+        hashes, values = (
+            (lottery.tickets(Sample(rows), columns) * 2**53).astype(np.int64)
+            for columns in (self.ids, self.others)
+        )
+        own = hashes << _ID_SHIFT | values & _VALUES
+        distinct, first, index = np.unique(hashes, return_index=True, return_inverse=True)
+        if len(distinct) < len(rows) and not self.others:
+            twice = rows[int(np.bincount(index)[index].argmax()), self.ids[0]]
             raise InputError(
-                f"The id {quote(twice)} is in more than one row of {quote(self.columns[0])}. "
+                f"The id {quote(twice)} is in more than one row of {quote(self.ids[0])}. "
                 "Name a column that tells decisions apart."
             )
         seen, had_label = np.zeros((2, len(distinct)), dtype=bool)
@@ -69,22 +68,22 @@ class Identity:
         possible = np.zeros(2**bits, dtype=bool)
         possible[distinct >> (53 - bits)] = True
         for every in (np.frombuffer(blob, "<i8") for blob in saved):
-            if not len(marks := every[possible.take(every >> (55 - bits))]):
+            if not len(marks := every[possible.take(every >> (53 + _ID_SHIFT - bits))]):
                 continue
-            at = np.searchsorted(distinct, marks >> 2).clip(max=len(distinct) - 1)
-            same = distinct[at] == marks >> 2
-            most = same.sum() >= max(min(len(every), len(rows)), _FEWEST_ROWS) / 2
-            if self.numbered and every[0] & _NUMBERED and not (self.varied and most):
-                continue
-            seen[at[same]] = True
-            had_label[at[same & (marks & _LABELLED > 0)]] = True
+            at = np.searchsorted(distinct, marks >> _ID_SHIFT).clip(max=len(distinct) - 1)
+            same = distinct[at] == marks >> _ID_SHIFT
+            at, marks = at[same], marks[same]
+            agreeing = (own[first[at]] == marks & ~_LABELLED).sum()
+            least = max(min(_FEWEST_SHARED, len(every) / 2), _AGREEING * len(at))
+            if agreeing >= least or not self.others:
+                seen[at] = True
+                had_label[at[marks & _LABELLED > 0]] = True
         seen, had_label = seen[index], had_label[index]
         has_label = had_label
         if plan.label is not None:
             has_label = rows.select(_filled(plan.label)).to_series().to_numpy()
             rows = rows.with_columns(pl.when(pl.Series(had_label)).then(plan.label))
-        marks = hashes << 2 | has_label * _LABELLED | self.numbered * _NUMBERED
-        fresh = np.sort(marks[~seen | (has_label & ~had_label)]).astype("<i8").tobytes()
+        fresh = np.sort((own | has_label)[~seen | (has_label & ~had_label)]).astype("<i8").tobytes()
         return replace(batch, rows=rows.filter(seen)) if seen.any() else None, fresh
 
 

@@ -37,6 +37,7 @@ _COLUMNS = {
     "threshold": _NUMBER,
     "positive": _BY_COLUMN,
     "bins": _BY_COLUMN,
+    "unknown": _Kind((str, int, float, list), 'a value or a list, like ["Declined", 999]'),
 }
 _LIMITS = {"tolerance": _NUMBER, "min_ratio": _NUMBER}
 _READING = {"sheet": _TEXT, "decimal": _TEXT}

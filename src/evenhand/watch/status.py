@@ -138,10 +138,22 @@ class Status(Result):
         }
         return self._written(prometheus.render(gauges), path)
 
+    def _untested(self) -> list[str]:
+        """The rates that no two groups have a figure for, as when no outcome has come in."""
+        known = [
+            [not math.isnan(found.value) for found, _ in rates]
+            for book, group, _, rates in self._totals()
+            if book is self.ledger.books[0] and book.compared[group]
+        ]
+        rates = self.watcher.rates
+        return [rate.title for at, rate in enumerate(rates) if sum(row[at] for row in known) < 2]
+
     def describe(self, full: bool) -> Report:
         alarms = self.ledger.alarms
         broken = listing(key.replace("_", " ", key.split(" ")[0].count("_")) for key in alarms)
         headline = f"Alarm: the limits were broken on {broken}." if alarms else "No alarm."
+        if self.people and not alarms and (untested := self._untested()):
+            headline = f"No alarm, but there is nothing yet to test the {listing(untested)} on."
         caution = "No alarm is not a pass: it means only that no breach has been shown"
         cleared = any(event["kind"] == "acknowledged" for event in self.events)
         caution += " since the last was acknowledged." if cleared else "."

@@ -31,8 +31,9 @@ def hiring(
     positive: Any = None,
     count: Any = None,
     exclude_small: bool = False,
-    unknown: str | Sequence[str] = (),
+    unknown: Any = None,
     undecided: str | Sequence[str] = (),
+    title: str | None = None,
     audit_date: str | None = None,
     data_source: str | None = None,
     in_use_since: str | None = None,
@@ -68,17 +69,18 @@ def hiring(
             "Give --decision COL for a tool that selects, or --score COL for one that scores."
         )
     options = {"decision": decision, "score": score, "threshold": threshold, "positive": positive}
-    options |= {"groups": attributes, "count": count, "task": "binary"}
+    options |= {"groups": attributes, "count": count, "unknown": unknown, "task": "binary"}
     by_median = score is not None and threshold is None
     raw, origin = count_rows(
         data, options, sheet=sheet, decimal=decimal, scores="exact" if by_median else "none"
     )
-    raw = with_unknowns_blank(raw, listed(unknown), refusals=True)
+    raw = with_unknowns_blank(raw, refusals=True)
     raw = _without_undecided(raw, listed(undecided))
     median = None
     if by_median:
         raw, median = _above_median(raw)
-    ready = tidy(raw)
+    # Each table's caption counts its unknowns, which have no row there.
+    ready = tidy(raw, blank_groups_shown=False)
     fewest = SMALL_SHARE * ready.counts.people.sum() * exclude_small
     audit = judge(
         ready, subjects_for(ready, None, None, False)[0], limits, origin, least_people=fewest
@@ -86,17 +88,16 @@ def hiring(
     implied = {"groups", "task", *(["threshold"] if by_median else [])}
     shown: dict[str, Any] = dict(zip(attributes, raw.plan.groups, strict=True))
     shown |= {name: given for name, given in audit.options.items() if name not in implied}
-    more = {"unknown": listed(unknown), "undecided": listed(undecided)}
+    more = {"title": title, "undecided": listed(undecided)}
     shown |= {"exclude_small": exclude_small} | {k: given for k, given in more.items() if given}
     changes: dict[str, Any] = {"options": shown}
     if by_median:
         rule = f"{raw.plan.score} is above the median of {spell(median)}"
         changes["words"] = replace(audit.words, rule=rule)
-    # Each table's caption counts its unknowns, which have no row here.
-    changes["notes"] = tuple(note for note in audit.notes if "shown as (blank)" not in note)
     if len(attributes) == 1:
         missing = "--race" if "sex" in attributes else "--sex"
-        changes["notes"] += (f"The law asks for sex, race and both together. Add {missing} COL.",)
+        asked = f"The law asks for sex, race and both together. Add {missing} COL."
+        changes["notes"] = (*audit.notes, asked)
     details = {"audit_date": audit_date, "data_source": data_source, "in_use_since": in_use_since}
     texts = {key: None if text is None else str(text) for key, text in details.items()}
     return Hiring(**vars(audit) | changes, median=median, details=texts)
@@ -124,6 +125,11 @@ def _above_median(raw: Counts) -> tuple[Counts, float | None]:
         return raw, None
     middle = np.searchsorted(reached, [(reached[-1] + 1) // 2, reached[-1] // 2 + 1])
     median = float(scores[order[middle]].mean())
+    if median == scores[order[-1]] > scores[order[0]]:
+        raise InputError(
+            f"Most people have the highest {quote(raw.plan.score)}, {spell(median)}, so nobody is "
+            f"above the median.\nAdd --threshold {spell(median)} to compare who reaches it."
+        )
     decision = Axis(("false", "true", None), np.where(np.isnan(scores), 2, scores > median))
     return replace(
         raw, plan=replace(raw.plan, threshold=median), decision=decision, score=None

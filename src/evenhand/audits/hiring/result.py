@@ -19,7 +19,7 @@ from evenhand.audits.hiring.impacts import (
 )
 from evenhand.audits.result import Audit
 from evenhand.audits.words import group_name
-from evenhand.errors import plural
+from evenhand.errors import listing, plural
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.rates import SELECTION_RATE
 from evenhand.report import figures
@@ -124,9 +124,17 @@ class Hiring(Audit):
             chart = displays.dots(self, SELECTION_RATE)
             found = [entry.finding for entry in self.findings]
             parts += [Section("How sure is it?", [limits, *found, chart]), method.accounting(self)]
-        return Report(
-            sections.title(self, "Hiring audit"), self._headline(below, firm), None, parts
-        )
+        headline = " ".join([self._headline(below, firm), *self._left_uncompared()])
+        return Report(sections.title(self, "Hiring audit"), headline, None, parts)
+
+    def _left_uncompared(self) -> list[str]:
+        """What a reassuring headline would otherwise hide."""
+        alone = [c for c in self.comparisons if len(c.attributes) == 1]
+        lone = [c.title for c in alone if c.compared.sum() < 2]
+        said = [f"Nobody has a decision in {listing(c.absent, most=3)}." for c in alone if c.absent]
+        if 0 < len(lone) < len(alone):
+            said.append(f"There are no two categories of {lone[0]} to compare.")
+        return said
 
     def _headline(self, below: list[_Entry], firm: list[_Entry]) -> str:
         if not any(impact.p_value is not None for row in self.impacts for impact in row):
@@ -148,9 +156,12 @@ class Hiring(Audit):
         comparison, group, impact, shortfall = entry
         against = shortfall.against if firm else highest(comparison)
         chance = f"exact p {figures.p_text(shortfall.p_value)}"
+        label = f"{group_name(comparison, group)}: impact ratio {_ratio(impact)}"
+        if against != (top := highest(comparison)):
+            label += f" against {group_name(comparison, top)}, the highest rate"
         return Finding(
             None,
-            f"{group_name(comparison, group)}: impact ratio {impact.ratio:.3f}",
+            label,
             self.words.contrast(comparison, SELECTION_RATE, (group, against)),
             f"This is unlikely to be chance ({chance}), allowing for every pair of categories."
             if firm
@@ -163,7 +174,7 @@ class Hiring(Audit):
         for group in displays.shown_groups(comparison, 500):
             if None in comparison.groups[group]:
                 continue
-            ratio, meets, p_value, _ = impacts[group]
+            _, meets, p_value, _ = impacts[group]
             rows.append(
                 [
                     group_name(comparison, group, bare=True),
@@ -171,11 +182,7 @@ class Hiring(Audit):
                     f"{selected[group]:,}",
                     figures.percent(comparison.figure(SELECTION_RATE, group).value)
                     + "*" * (group in firm),
-                    "excluded"
-                    if is_excluded(comparison, group)
-                    else figures.DASH
-                    if ratio is None
-                    else f"{ratio:.3f}",
+                    "excluded" if is_excluded(comparison, group) else _ratio(impacts[group]),
                     {True: "met", False: "BELOW", None: ""}[meets],
                     "" if p_value is None else figures.p_text(p_value),
                 ]
@@ -203,3 +210,10 @@ class Hiring(Audit):
         if firm:
             caption += " *Lower than some other category's rate by more than chance explains."
         return Section(f"By {comparison.title}", [Table(header, rows, caption)])
+
+
+def _ratio(impact: Impact) -> str:
+    """Three decimals, and never rounded up to a four-fifths that was not met."""
+    if impact.ratio is None:
+        return figures.DASH
+    return f"{impact.ratio if impact.meets_four_fifths else min(impact.ratio, 0.799):.3f}"
