@@ -14,6 +14,10 @@ class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause and the cure."""
 
 
+class FairnessWarning(UserWarning):
+    """A mitigator finished, but its result should not be taken as fair and useful."""
+
+
 class MissingExtraError(InputError, ImportError):
     """An optional library is not installed."""
 

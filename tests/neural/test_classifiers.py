@@ -228,3 +228,26 @@ def test_without_pytorch_a_name_says_how_to_install_it():
     code = "import sys; sys.modules['torch'] = None; import evenhand; evenhand.neural.DBVAE"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stderr.endswith('run: pip install ".[torch]"\n')
+
+
+def test_an_attribute_that_is_only_probed_for_is_no_input():
+    X, y = applicants(600, 0)
+    model = AdversarialClassifier("group", unnamed="age", **QUICK).fit(X, y)
+    assert np.array_equal(model.predict_proba(X), model.predict_proba(X.drop("age")))
+    with pytest.raises(eh.InputError, match="unnamed"):
+        AdversarialClassifier("group", unnamed=X["age"].cast(int) % 2, **QUICK).fit(X, y)
+
+
+def test_an_encoder_that_insists_on_single_precision_predicts():
+    class Single(nn.Linear):
+        def forward(self, rows):
+            return super().forward(rows.float())
+
+    X, y = applicants(600, 0)
+    assert AdversarialClassifier("group", encoder=Single(4, 8), **QUICK).fit(X, y).score(X, y) > 0.6
+
+
+def test_a_constant_answer_warns_without_a_summary():
+    X, _ = applicants(600, 0)
+    with pytest.warns(FairnessWarning, match="same answer"):
+        AdversarialClassifier("group", **QUICK).fit(X, np.arange(600) % 10 == 0)

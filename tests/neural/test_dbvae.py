@@ -6,6 +6,7 @@ import pytest
 import torch
 from PIL import Image
 from safetensors.torch import save_file
+from sklearn.metrics import get_scorer
 from torch.distributions import Normal, kl_divergence
 
 from evenhand import InputError
@@ -123,11 +124,12 @@ def test_a_folder_trains_as_its_array_does_and_leaves_random_state_alone(tmp_pat
     state = torch.get_rng_state()
     from_folder = DBVAE(positive="disc", **SMALL).fit(tmp_path, "folder")
     from_array = DBVAE(**SMALL).fit(images, y)
-    assert np.array_equal(
-        from_folder.decision_function(tmp_path), from_array.decision_function(images)
-    )
+    assert np.array_equal(from_folder.score_samples(tmp_path), from_array.decision_function(images))
+    auc = get_scorer("roc_auc")
+    assert auc(from_folder, images, names) == pytest.approx(auc(from_array, images, y))
+    assert from_folder.score(tmp_path, "folder") == from_array.score(images, y)
     assert np.array_equal(from_folder.predict(images) == "disc", from_array.predict(images))
-    assert from_folder.classes_.tolist() == ["noise", "disc"]
+    assert from_folder.classes_.tolist() == ["disc", "noise"]
     assert from_folder.resampling_.table()["file"][3].endswith("003.png")
     assert torch.equal(torch.get_rng_state(), state)
 
@@ -202,3 +204,13 @@ def test_another_file_is_refused(metadata, message, tmp_path):
 def test_bad_input_is_named(options, y, message):
     with pytest.raises(InputError, match=message):
         DBVAE(**options).fit(discs(4, 0)[0], y)
+
+
+def test_each_draw_is_fresh_and_the_sequence_repeats():
+    embeddings = np.random.default_rng(0).normal(size=(3000, 4))
+    first, second = (LatentSampler()(embeddings) for _ in range(2))
+    draws = [first.draw(64) for _ in range(50)]
+    assert len(np.unique(draws)) > 500
+    assert np.array_equal(draws, [second.draw(64) for _ in range(50)])
+    with pytest.raises(InputError, match="3,000 rows but 4,000 groups"):
+        first.shares(["a"] * 4000)

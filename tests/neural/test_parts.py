@@ -92,13 +92,49 @@ def test_hsic_is_the_trace_formula(amounts):
     L = torch.exp(-((group[:, None] - group) ** 2) / 2) if amounts else group[:, None] == group
     H = torch.eye(30).double() - 1 / 30
     expected = torch.trace(K @ H @ L.double() @ H) / 29**2
-    assert neural.hsic(values, group).item() == pytest.approx(expected.item())
+    assert neural.hsic(values, group, bandwidth=1).item() == pytest.approx(expected.item())
 
 
 def test_fair_mixup_of_a_linear_model_is_the_gap_in_its_means():
     model, x, group = nn.Linear(3, 1), torch.randn(40, 3), torch.arange(40) % 2
     gap = (model(x[group == 0]).mean() - model(x[group == 1]).mean()).abs()
     assert neural.fair_mixup(model, x, group).item() == pytest.approx(gap.item(), abs=1e-6)
+
+
+def test_hsic_sees_the_group_in_wide_features_and_leaves_out_a_blank_amount():
+    noise, group = torch.randn(256, 128), torch.arange(256) % 2
+    assert neural.hsic(noise + group[:, None], group) > 10 * neural.hsic(noise, group)
+    age = torch.randn(256).index_fill(0, torch.tensor([0]), torch.nan)
+    assert neural.hsic(noise, age, bandwidth=9) == neural.hsic(noise[1:], age[1:], bandwidth=9)
+
+
+def test_fair_mixup_sees_through_batch_normalisation():
+    group = torch.arange(400) % 2
+    x, layer = torch.randn(400, 1) + 2 * group[:, None], nn.BatchNorm1d(1)
+    assert neural.fair_mixup(layer, x, group) > 1.5
+
+
+@pytest.mark.parametrize("criterion", ["equal_opportunity", "fpr_parity"])
+def test_two_columns_of_chances_are_penalised_as_the_second_alone(criterion):
+    x, group, y = torch.randn(60, 3), torch.arange(60) % 2, torch.randint(2, (60,))
+    both = nn.Sequential(nn.Linear(3, 2), nn.Softmax(1))
+
+    def penalties(model):
+        seeded = torch.Generator().manual_seed(0)
+        mixup = neural.fair_mixup(model, x, group, y, criterion, seeded)
+        return [mixup.item(), neural.rate_penalty(model(x), group, y, criterion).item()]
+
+    assert penalties(both) == pytest.approx(penalties(lambda rows: both(rows)[:, 1]))
+    assert min(penalties(both)) > 0
+
+
+def test_codes_that_do_not_start_at_zero_are_refused():
+    chance, group = torch.rand(8), torch.arange(8) % 2
+    for y in (2 * group - 1, group + 1):
+        with pytest.raises(eh.InputError, match="code from 0"):
+            neural.rate_penalty(chance, group, y, "equalized_odds")
+    with pytest.raises(eh.InputError, match="2 groups"):
+        neural.Adversary(1, 2)(chance, group + 1)
 
 
 PENALTIES = {

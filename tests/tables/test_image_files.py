@@ -91,3 +91,25 @@ def test_photographs_are_turned_upright_and_deep_grey_is_not_clipped():
 def test_what_is_not_images_is_refused_with_its_cause(source, message):
     with pytest.raises(InputError, match=message):
         whole(read_images(source))
+
+
+def test_linked_folders_are_followed_but_not_in_a_circle(tmp_path):
+    for folder in ("photos/face", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+        Image.new("RGB", (8, 8)).save(tmp_path / folder / "one.png")
+    (tmp_path / "photos/face/rare").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "photos")
+    found = read_images(tmp_path / "photos").column("file").to_list()
+    assert found == ["face/one.png", "face/rare/one.png"]
+
+
+def test_one_image_is_one_image_at_any_depth_of_grey():
+    grey = np.full((8, 8), 107)
+    for one in (
+        np.dstack([grey] * 3),
+        Image.fromarray(np.float32(grey / 255)),
+        Image.fromarray(np.int32(grey)),
+        Image.fromarray(np.uint16(grey * 257)),
+    ):
+        images = read_images(one)
+        assert (len(images), np.unique(images.take([0])).tolist()) == (1, [107])

@@ -1,5 +1,7 @@
 """Array types, and the one place that decides what 0/0 means."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -28,3 +30,11 @@ def rows_by_group(group: Ints, count: int) -> list[Ints]:
 def place_in_group(ordered: Ints) -> Ints:
     """Given groups in rising order, how many of its own group come before each row."""
     return np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+
+
+def off_device(values: Any) -> Any:
+    """A PyTorch tensor as an array, wherever it is and whatever it tracks. Else what was given."""
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()

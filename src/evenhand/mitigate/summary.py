@@ -31,6 +31,8 @@ from evenhand.tables.sample import Grouper
 _NEARLY_CONSTANT = 0.1
 #: A plain model that beats a constant answer by this much has learned something worth keeping.
 _CLEARLY_BETTER = 0.02
+#: A rate that rests on fewer people is mostly noise.
+FEWEST_PEOPLE = 30
 _ROUNDING = 1e-7
 _ARROW = " \N{RIGHTWARDS ARROW} "
 
@@ -223,7 +225,20 @@ class Summary(Result):
         if self.verdict is Verdict.INCONCLUSIVE:
             span = figures.span(after, is_share)
             outcome = f" (interval {span}). These rows cannot settle whether it meets the limits"
-        return f"The gap in {criterion.words} {change}{outcome}. {self.warning or ''}".strip()
+        said = f"The gap in {criterion.words} {change}{outcome}."
+        sound = [self._sound_gap(comparison) for comparison in (self.before, self.after)]
+        if max(before.value - sound[0], after.value - sound[1]) > _CLEARLY_BETTER and is_share:
+            was, now = (figures.distance(gap, True) for gap in sound)
+            said += f" Without rates of under {FEWEST_PEOPLE} people, it went from {was} to {now}."
+        return f"{said} {self.warning or ''}".strip()
+
+    def _sound_gap(self, comparison: Comparison) -> float:
+        """The gap among rates that rest on enough people. NaN if no two do."""
+        rows = [comparison.terms.rows[measure.name] for measure in self.criterion.measures]
+        value, n = comparison.estimates.value[rows], comparison.estimates.n[rows]
+        sound = comparison.compared & (n >= FEWEST_PEOPLE) & ~np.isnan(value)
+        gaps = [np.ptp(rate[own]) for rate, own in zip(value, sound, strict=True) if own.sum() > 1]
+        return float(max(gaps, default=math.nan))
 
     def describe(self, full: bool) -> Report:
         criterion = self.criterion

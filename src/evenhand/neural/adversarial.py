@@ -37,7 +37,8 @@ class AdversarialClassifier(NetworkClassifier):
         tolerance: The largest difference allowed. With neither limit given it is 0.05.
         min_ratio: The smallest ratio allowed. With neither limit given it is 0.8.
         confidence: The level of the summary's intervals.
-        unnamed: Other columns to probe the features for. They do not affect training.
+        unnamed: Other attributes to probe the features for. The network and the adversary do not
+            see these columns.
         bins: Band edges for a numeric attribute, like `{"age": [25, 45]}`.
         positive: The positive class, where the two classes do not make it plain.
         punitive: Whether a positive decision hurts the person.

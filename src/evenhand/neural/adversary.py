@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from evenhand.errors import InputError
-from evenhand.neural.penalties import compared_outcomes, conditional_criterion
+from evenhand.neural.penalties import checked_batch, compared_outcomes, conditional_criterion
 
 
 class _Reverse(torch.autograd.Function):
@@ -170,8 +170,10 @@ class Adversary(nn.Module):
     def forward(self, seen: Tensor, group: Tensor, y: Tensor | None = None) -> Tensor:
         if y is None and self.needs_y:
             raise InputError("This criterion compares people with the same outcome. Give y.")
-        group = group.long()
-        head = torch.zeros_like(group) if y is None else self.heads[y.long()]
+        seen, group, y = checked_batch(seen, group, y, len(self.heads))
+        if (group >= self.groups).any():
+            raise InputError(f"The adversary has {self.groups} groups, so codes must be lower.")
+        head = torch.zeros_like(group) if y is None else self.heads[y]
         counted = (head >= 0) & (group >= 0)
         head, group = head.clamp_min(0), group.clamp_min(0)
         cell = head * self.groups + group

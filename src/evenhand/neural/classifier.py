@@ -15,11 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evenhand.errors import InputError
+from evenhand.errors import FairnessWarning, InputError
 from evenhand.measure.arrays import Floats, Ints, place_in_group
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
-from evenhand.measure.options import listed, require_count, require_number
-from evenhand.mitigate.base import Classifier, FairnessWarning, Training
+from evenhand.measure.options import column_names, listed, require_count, require_number
+from evenhand.mitigate.base import Classifier, Training
 from evenhand.mitigate.summary import Summary
 from evenhand.neural import leaks, review, runtime
 from evenhand.neural.inputs import ImageInputs, Inputs, TableInputs, batch_count, outputs, shuffled
@@ -33,6 +33,8 @@ from evenhand.tables.sample import Sample
 _PATIENCE = 3
 #: Where no batch size is given. With fewer steps, a small table would be left half learned.
 _STEPS_AN_EPOCH = 50
+_LONGEST_SIDE = 512
+_USELESS = "The network is little or no more accurate than giving everyone the same answer."
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,10 @@ class NetworkClassifier(Classifier):
         limits = Limits.given(self.tolerance, self.min_ratio, self.confidence)
         criterion, device = self._criterion(), runtime.choose_device(self.device)
         training, inputs = self._read(X, y, device)
-        unnamed = self._unnamed(training.X)
+        unnamed = {
+            (name, False): leaks.attribute_codes(training.X, name)
+            for name in self._unnamed(training.X)
+        }
         group = np.where(training.grouper.compared[training.group], training.group, -1)
         with (
             runtime.seeded(self.random_state, device) as random,
@@ -135,11 +140,16 @@ class NetworkClassifier(Classifier):
                 epoch_done,
             )
             network, details = self._train(run)
-            runtime.require_finite(outputs(network, inputs, run.held[:64]))
-            self.summary_ = self._summary(run, network, unnamed, details) if self.summary else None
+            runtime.require_finite(logits := outputs(network, inputs, held))
+            after = logits.numpy().argmax(1)
+            self.summary_ = None
+            if self.summary:
+                self.summary_ = self._summary(run, network, after, unnamed, details)
         self.network_ = network.cpu().eval()
-        if self.summary_ and self.summary_.objection and self.groups is not None:
-            warnings.warn(f"{self.summary_.objection} See summary_.", FairnessWarning, 2)
+        accuracy = run.judge.accuracy(held, after)
+        best = self.summary_.accuracy[0] if self.summary_ else accuracy
+        if self.groups is not None and not run.judge.is_useful(held, accuracy, best):
+            warnings.warn(_USELESS, FairnessWarning, 2)
         return self
 
     def _read(self, X: Any, y: Any, device: torch.device) -> tuple[Training, Inputs]:
@@ -149,17 +159,22 @@ class NetworkClassifier(Classifier):
                     "Images need their groups beside them, as in "
                     'read_images(X).with_columns(race=races) with groups="race".'
                 )
-            training = self._training(X.columns, y)
+            if self.encoder is None and max(X.size) > _LONGEST_SIDE:
+                raise InputError(
+                    f"The images are {X.size[0]:,} by {X.size[1]:,} pixels, and the default "
+                    f"encoder takes {_LONGEST_SIDE} at most. Use read_images(X, size=64)."
+                )
+            training = self._training(X.columns, X.labels(y))
             self.features_, self.size_ = None, X.size
             return training, ImageInputs(X.decoded(), device, self.augment)
         training = self._training(X, y)
-        self.features_ = Features.fit(training.X, without=training.grouper.columns)
+        hidden = (*training.grouper.columns, *self._unnamed(training.X))
+        self.features_ = Features.fit(training.X, without=hidden)
         matrix = torch.from_numpy(self.features_.dense(training.X, np.float32))
         return training, TableInputs(matrix.to(device))
 
-    def _unnamed(self, sample: Sample) -> dict[tuple[str, bool], Ints]:
-        names = map(sample.name, listed(self.unnamed))
-        return {(name, False): leaks.attribute_codes(sample, name) for name in names}
+    def _unnamed(self, sample: Sample) -> list[str]:
+        return list(map(sample.name, column_names("unnamed", self.unnamed, positions=True)))
 
     def _encoder(self, inputs: Inputs, device: torch.device) -> tuple[nn.Module, int]:
         """The encoder to start from, and how many features it gives."""
@@ -217,11 +232,12 @@ class NetworkClassifier(Classifier):
         self,
         run: Run,
         network: nn.Sequential,
+        after: Ints,
         unnamed: dict[tuple[str, bool], Ints],
         details: dict[str, Any],
     ) -> Summary:
         networks, judge, held = (self._plain(run), network), run.judge, run.held
-        before, after = (outputs(n, run.inputs, held).argmax(1).numpy() for n in networks)
+        before = outputs(networks[0], run.inputs, held).numpy().argmax(1)
         named = {(" / ".join(self.grouper_.columns), True): run.group.cpu().numpy()}
         features = [outputs(n[0], run.inputs, held).numpy() for n in networks]
         found, notes = leaks.find_leaks(
@@ -232,14 +248,13 @@ class NetworkClassifier(Classifier):
         )
         rows = "the fitting rows" if held is run.trained else "rows held out of training"
         accuracies = [judge.accuracy(held, predicted) for predicted in (after, before)]
-        useless = "The network is little or no more accurate than giving everyone the same answer."
         return Summary(
             method=self.title,
             before=judge.compare(held, before),
             after=judge.compare(held, after),
             rows=rows + ", which also chose the checkpoint" * ("epoch" in details),
             punitive=self.punitive,
-            objection=None if judge.is_useful(held, *accuracies) else useless,
+            objection=None if judge.is_useful(held, *accuracies) else _USELESS,
             details=details | {"probes": [leak.to_dict() for leak in found]},
             remarks=[leak.sentence() for leak in found],
             held_out=held is not run.trained,
@@ -260,9 +275,11 @@ class NetworkClassifier(Classifier):
             images, device = read_images(X, self.size_), runtime.choose_device(self.device)
             network, inputs, count = network.to(device), ImageInputs(images, device), len(images)
         else:
-            # In single precision, a row's last digits would depend on the size of its batch.
-            matrix = torch.from_numpy(self.features_.dense(self._sample(X)))
-            network, inputs, count = network.double(), TableInputs(matrix), len(matrix)
+            # In single precision a row's last digits depend on the size of its batch, but a
+            # user's encoder may work in no other.
+            kind = np.float64 if self.encoder is None else np.float32
+            matrix = torch.from_numpy(self.features_.dense(self._sample(X), kind))
+            network, inputs, count = network.to(matrix.dtype), TableInputs(matrix), len(matrix)
         return outputs(network, inputs, np.arange(count)).double().numpy()
 
     def encode(self, X: Any) -> Floats:

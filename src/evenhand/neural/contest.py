@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats, Ints
+from evenhand.mitigate.summary import FEWEST_PEOPLE
 from evenhand.neural.adversary import Adversary, Projection, reverse_gradient
 from evenhand.neural.classifier import Run
-from evenhand.neural.steering import FEWEST_PEOPLE
 
 #: An adversary that reads only decisions has little to learn, so it need not move at every step.
 #: With more cells of group and outcome to watch it must move more often, or the gaps swing.

@@ -8,14 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from evenhand.errors import InputError, listing
+from evenhand.errors import FairnessWarning, InputError, listing
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.options import require_count, require_number
-from evenhand.mitigate.base import FairnessWarning, read_classes, read_weights
+from evenhand.mitigate.base import read_classes, read_weights
 from evenhand.neural import runtime, saving
 from evenhand.neural.augmentation import vary
 from evenhand.neural.inputs import ImageInputs, outputs
@@ -47,8 +48,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         reconstruction_weight: With `kl_weight`, as in `DebiasingVAE.loss`.
         augment: Whether training varies each image's side, tone and sharpness, and hides a patch.
         epochs: Passes over the images. With `batch_size` and `learning_rate`, it sets Adam.
-        positive: The class to detect, where the two classes do not make it plain. It comes last
-            in `classes_`, whatever its name.
+        positive: The class to detect, where the two classes do not make it plain.
         device: A PyTorch device. "auto" takes a CUDA card if there is one.
 
     >>> images = np.random.default_rng(0).integers(100, size=(64, 16, 16, 3), dtype=np.uint8)
@@ -84,7 +84,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             require_number(option, getattr(self, option), 0, 1e9, "0 or more")
         sampler, device = self._sampler(), runtime.choose_device(self.device)
         images = read_images(X, self.size)
-        labels, codes = read_classes(images.column(y) if isinstance(y, str) else y, self.positive)
+        labels, codes = read_classes(images.labels(y), self.positive)
         last = outcomes.meaning(spell(labels[1])) or ""
         if self.positive is None and not outcomes.same_as("yes", {last}):
             # The classes are not treated alike: a guess could debias the wrong one.
@@ -102,7 +102,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             chances = reweighed(sampler, network, inputs, positives, negatives)
             resampling = self._train(network, inputs, chances, random)
         self.network_, self.size_ = network.cpu().eval(), images.size
-        self.classes_ = labels
+        self.labels_ = labels
         self.resampling_ = replace(resampling, origin=images.origin).with_pictures(images)
         if resampling.collapsed:
             warnings.warn(
@@ -157,9 +157,24 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             network = deepcopy(self.network_).to(device)
             return outputs(network, inputs, np.arange(len(images)), batch_done).double().numpy()
 
-    def decision_function(self, X: Any) -> Floats:
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The two classes, sorted. In `labels_` the positive one comes last."""
+        return np.sort(self.labels_)
+
+    def score_samples(self, X: Any) -> Floats:
         """Each image's logit. A high one means the positive class."""
         return self._outputs(X)[:, 0]
+
+    def decision_function(self, X: Any) -> Floats:
+        """The logit of `classes_[1]`, as scikit-learn needs. For labels 0 and 1, that of 1."""
+        return self.score_samples(X) * (1 if self.labels_[1] == self.classes_[1] else -1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. `y` may name a column, as in `fit`."""
+        check_is_fitted(self)
+        images = read_images(X, self.size_)
+        return float(super().score(images, images.labels(y), sample_weight))
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each of `classes_`, were the two equally common."""
@@ -185,7 +200,7 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "device": "auto",
         }
         inputs = self.resampling_.origin.inputs if hasattr(self, "resampling_") else ()
-        settings = {"options": options, "labels": self.classes_}
+        settings = {"options": options, "labels": self.labels_}
         saving.save(path, "DBVAE", self.network_, settings, inputs)
 
     @classmethod
@@ -205,11 +220,11 @@ class DBVAE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{path} is damaged: its weights and settings do not agree."
             ) from error
-        model.network_, model.classes_ = network.float().eval(), np.array([negative, positive])
+        model.network_, model.labels_ = network.float().eval(), np.array([negative, positive])
         return model
 
 
 def _by_weight(rows: Ints, weight: Floats) -> Resampling:
     if not weight[rows].any():
         raise InputError("Every sample_weight of one class is zero. Both classes are needed.")
-    return Resampling(probabilities=weight[rows] / weight[rows].sum(), rows=rows)
+    return Resampling(probabilities=weight[rows] / weight[rows].sum(), rows=rows, among=len(weight))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from evenhand.errors import InputError
+from evenhand.measure.arrays import off_device
 from evenhand.measure.criteria import Criterion, find_criterion
 from evenhand.neural.classifier import NetworkClassifier, Run
 
@@ -60,7 +61,7 @@ def bias_amplification(predicted: ArrayLike, group: ArrayLike) -> float:
     >>> bias_amplification(["cat", "cat", "ship", "ship"], ["colour", "colour", "grey", "grey"])
     0.5
     """
-    classes, groups = (np.unique(np.asarray(a), return_inverse=True)[1] for a in (predicted, group))
+    classes, groups = (np.unique(off_device(a), return_inverse=True)[1] for a in (predicted, group))
     if classes.shape != groups.shape or not classes.size:
         raise InputError("Give one predicted class and one group for each of at least one row.")
     counts = np.zeros((classes.max() + 1, groups.max() + 1))

@@ -1,5 +1,6 @@
 """Fairness penalties to add to a loss. Each is zero, never NaN, where it has nothing to compare."""
 
+import math
 from collections.abc import Callable
 from itertools import combinations
 
@@ -58,11 +59,12 @@ def rate_penalty(
     0.5
     """
     rates = find_criterion(criterion).rates
-    chance, group, y = _checked(chance, group, y)
+    chance, group, y = checked_batch(chance, group, y, max(chance.shape[1:].numel(), 2))
     if y is None and not all(rate.among == ~Cell(0) for rate in rates):
         raise InputError(f"{criterion} depends on the outcomes. Give y.")
     if ((chance < 0) | (chance > 1)).any():
         raise InputError("rate_penalty takes probabilities. Apply a sigmoid or a softmax first.")
+    chance = _by_class(chance)
     classes = chance.shape[1]
     if y is None:
         positive = torch.zeros_like(chance)
@@ -88,11 +90,12 @@ def hsic(
     group: Tensor,
     y: Tensor | None = None,
     criterion: str = "demographic_parity",
-    bandwidth: float = 1.0,
+    bandwidth: float | None = None,
 ) -> Tensor:
     """The Hilbert-Schmidt independence criterion: how much `values` depend on the group at all.
 
     `values` are predictions or features, compared by a Gaussian kernel of the given `bandwidth`.
+    By default that is their root mean square distance from their mean, and at least 1.
     Whole-number groups are alike only if equal. A group given as floats, such as a standardised
     age, gets a Gaussian kernel of bandwidth 1. For a criterion that compares people with the same
     outcome, it is summed over those outcomes. Time and memory grow with the square of the batch.
@@ -100,9 +103,10 @@ def hsic(
     >>> hsic(torch.tensor([0.0, 1.0, 0.0, 1.0]), torch.tensor([0, 0, 1, 1])).abs().item() < 1e-6
     True
     """
-    values, _, y = _checked(values, group, y)
+    values, _, y = checked_batch(values, group, y)
     amounts = group.is_floating_point()
-    known = torch.ones_like(values[:, 0], dtype=torch.bool) if amounts else group.flatten() >= 0
+    known = group.reshape(len(values), -1).isfinite().all(1) if amounts else group.flatten() >= 0
+    width = bandwidth or (values - values.mean(0)).detach().square().mean(0).sum().sqrt().clamp(1)
     penalty = values.sum() * 0
     for stratum in _strata(criterion, y, known):
         if (size := int(stratum.sum())) < 2:
@@ -110,9 +114,7 @@ def hsic(
         attribute = group[stratum].reshape(size, -1)
         alike = (_gaussian(attribute, 1) if amounts else attribute == attribute.T).to(values.dtype)
         centred = alike - alike.mean(0) - alike.mean(1, keepdim=True) + alike.mean()
-        penalty = (
-            penalty + (_gaussian(values[stratum], bandwidth) * centred).sum() / (size - 1) ** 2
-        )
+        penalty = penalty + (_gaussian(values[stratum], width) * centred).sum() / (size - 1) ** 2
     return penalty
 
 
@@ -126,16 +128,16 @@ def fair_mixup(
 ) -> Tensor:
     """Fair mixup (Chuang and Mroueh 2021): the model's mean slope on paths between two groups.
 
-    `model` turns rows like `x` into one probability each. The penalty is averaged over pairs of
-    groups, and summed over the outcomes that the criterion compares. The smaller group of a pair
-    is repeated to match the larger. Like dropout, it draws from PyTorch's own random state unless
-    it is given a `generator`.
+    `model` turns rows like `x` into one probability each, or one for each class. The penalty is
+    averaged over pairs of groups and over classes, and summed over the outcomes that the criterion
+    compares. The smaller group of a pair is repeated to match the larger. Like dropout, it draws
+    from PyTorch's own random state unless it is given a `generator`.
 
     >>> x, group = torch.tensor([[0.0], [0.0], [2.0]]), torch.tensor([0, 0, 1])
     >>> fair_mixup(lambda rows: rows / 4, x, group).item()
     0.5
     """
-    _, group, y = _checked(x, group, y)
+    _, group, y = checked_batch(x, group, y)
     penalty = x.new_zeros((), requires_grad=True)
     where = generator.device if generator else None
     for stratum in _strata(criterion, y, group >= 0):
@@ -145,20 +147,42 @@ def fair_mixup(
             turn = torch.arange(max(len(first), len(second)), device=x.device)
             start, end = first[turn % len(first)], second[turn % len(second)]
             along = torch.rand((), generator=generator, device=where).item()
-            with torch.enable_grad():
-                mixed = torch.lerp(start, end, along).requires_grad_()
-                (slope,) = torch.autograd.grad(model(mixed).sum(), mixed, create_graph=True)
-            penalty = penalty + ((slope * (end - start)).sum() / len(turn)).abs() / len(pairs)
+            slopes = _mean_slopes(model, torch.lerp(start, end, along), end - start)
+            penalty = penalty + slopes.abs().mean() / len(pairs)
     return penalty
 
 
-def _checked(
-    values: Tensor, group: Tensor, y: Tensor | None
+@torch.enable_grad()
+def _mean_slopes(model: Callable[[Tensor], Tensor], at: Tensor, towards: Tensor) -> Tensor:
+    """How fast each class's mean chance changes as every row moves.
+
+    Batch normalisation would undo a move that all rows make together. So a copy of the rows moves
+    the opposite way, which leaves the batch's own mean and variance still.
+    """
+    step = at.new_zeros((), requires_grad=True)
+    both = model(torch.cat([at + step * towards, at - step * towards]))
+    ahead, behind = _by_class(both.reshape(2 * len(at), -1)).chunk(2)
+    changes = (ahead - behind).mean(0) / 2
+    return torch.stack([torch.autograd.grad(c, step, create_graph=True)[0] for c in changes])
+
+
+def _by_class(chances: Tensor) -> Tensor:
+    """Of two classes, only the positive one is looked at."""
+    return chances[:, 1:] if chances.shape[1] == 2 else chances
+
+
+def checked_batch(
+    values: Tensor, group: Tensor, y: Tensor | None, classes: float = math.inf
 ) -> tuple[Tensor, Tensor, Tensor | None]:
     """The values as a matrix, and the group and the outcome as vectors of codes."""
     for name, given in (("group", group), ("y", y)):
         if given is not None and len(given) != len(values):
             raise InputError(f"The batch has {len(values):,} rows, but {name} has {len(given):,}.")
+    if y is not None and ((y < 0) | (y >= classes)).any():
+        raise InputError(
+            f"y runs from {y.min():g} to {y.max():g}. Give each class as a code from 0, with 0 for "
+            "no and 1 for yes."
+        )
     matrix = values[:, None] if values.ndim == 1 else values.flatten(1)
     return matrix, group.flatten().long(), None if y is None else y.flatten().long()
 
@@ -179,7 +203,7 @@ def _strata(criterion: str, y: Tensor | None, known: Tensor) -> list[Tensor]:
     return [known & (y == outcome) for (outcome,) in compared_outcomes(found, classes)]
 
 
-def _gaussian(rows: Tensor, bandwidth: float) -> Tensor:
+def _gaussian(rows: Tensor, bandwidth: float | Tensor) -> Tensor:
     # Not cdist, whose square root has no gradient where two rows are equal.
     rows = rows - rows.mean(0)
     squares = rows.square().sum(1)

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,11 +31,23 @@ class Resampling(Result):
     probabilities: Floats
     #: Where each row stands in the data that was given.
     rows: Ints
+    #: How many rows that data has. For a detector they include the other class.
+    among: int
     #: The effective sample size of each epoch, if these chances come from training.
     history: Sequence[float] = ()
     pictures: Sequence[Picture] = ()
     #: Each row's file, where the images came from files.
     files: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, probabilities: Floats) -> Self:
+        """Chances for every row of the data."""
+        count = len(probabilities)
+        return cls(probabilities=probabilities, rows=np.arange(count), among=count)
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     @property
     def effective_size(self) -> float:
@@ -46,8 +59,11 @@ class Resampling(Result):
         return self.effective_size < COLLAPSED * len(self.rows)
 
     def draw(self, count: int, random_state: int | np.random.Generator | None = None) -> Ints:
-        """Draw rows in random order. Each comes as often as its chance says, to within one."""
-        random = np.random.default_rng(random_state or 0)
+        """Draw rows in random order. Each comes as often as its chance says, to within one.
+
+        Each call draws afresh, in a sequence that is the same in every run.
+        """
+        random = self._random if random_state is None else np.random.default_rng(random_state)
         marks = (np.arange(count) + random.random()) / count
         drawn = np.searchsorted(np.cumsum(self.probabilities)[:-1], marks, side="right")
         return random.permutation(self.rows[drawn])
@@ -57,7 +73,7 @@ class Resampling(Result):
         axis = axis_of(to_series(groups, "groups"))
         if len(axis.codes) == len(self.rows):
             codes = axis.codes
-        elif len(axis.codes) > self.rows.max():
+        elif len(axis.codes) == self.among:
             codes = axis.codes[self.rows]
         else:
             raise InputError(f"There are {len(self.rows):,} rows but {len(axis.codes):,} groups.")
@@ -67,8 +83,8 @@ class Resampling(Result):
     def with_pictures(self, images: Any, random_state: int | None = None) -> Self:
         """The same result, with sheets of the images in its report."""
         images = read_images(images, _SIDE)
-        if len(images) <= self.rows.max():
-            raise InputError(f"There are {len(self.rows):,} rows but {len(images):,} images.")
+        if len(images) != self.among:
+            raise InputError(f"There are {self.among:,} rows but {len(images):,} images.")
         random, count = (
             np.random.default_rng(random_state or 0),
             min(_ACROSS * _DOWN, len(self.rows)),

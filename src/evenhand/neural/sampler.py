@@ -10,7 +10,7 @@ from scipy.special import ndtri, softmax
 from scipy.stats import rankdata
 
 from evenhand.errors import InputError, unknown
-from evenhand.measure.arrays import Floats
+from evenhand.measure.arrays import Floats, off_device
 from evenhand.measure.options import require_count, require_number
 from evenhand.neural.resampling import Resampling, effective_size
 
@@ -65,14 +65,14 @@ class LatentSampler:
         """
         rarity = self.rarity(embeddings)
         if self.formula != "tempered":
-            return Resampling(probabilities=softmax(rarity), rows=np.arange(len(rarity)))
+            return Resampling.of(softmax(rarity))
         need = normal_scores(rarity)
         if difficulty is not None:
             columns = _matrix(difficulty, "difficulty")
             if len(columns) != len(need):
                 raise InputError(f"difficulty has {len(columns):,} rows, and needs {len(need):,}.")
             need += normal_scores(columns).sum(axis=1)
-        return Resampling(probabilities=self.temper(need), rows=np.arange(len(need)))
+        return Resampling.of(self.temper(need))
 
     def rarity(self, embeddings: ArrayLike) -> Floats:
         """The logarithm of each row's weight under the formula, before any tempering."""
@@ -128,9 +128,7 @@ def normal_scores(values: Floats) -> Floats:
 
 def _matrix(given: Any, name: str) -> Floats:
     try:
-        values = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given).astype(
-            float
-        )
+        values = np.asarray(off_device(given)).astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be numbers, with one row for each example.") from error
     if values.ndim not in (1, 2) or not values.size or not np.isfinite(values).all():

@@ -8,10 +8,9 @@ import numpy as np
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import TN, TP
+from evenhand.mitigate.summary import FEWEST_PEOPLE
 from evenhand.neural.review import Judge
 
-#: A rate that rests on fewer people is too noisy to steer by.
-FEWEST_PEOPLE = 30
 #: Gaps grow on new people, so training aims at a share of what the limits allow, in this range.
 _AIM = (0.1, 0.5)
 _MOST_STRENGTH, _LEAST_STRENGTH = 40.0, 0.1

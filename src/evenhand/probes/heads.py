@@ -18,7 +18,7 @@ from evenhand.audits.parts import Answer, Line, Part
 from evenhand.audits.result import Audit
 from evenhand.causes.probe import Recoverability, recoverability
 from evenhand.errors import InputError, plural, quote
-from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.arrays import Floats, Ints, off_device
 from evenhand.measure.counts import Grouping
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, Verdict
 from evenhand.measure.gaps import Interval
@@ -160,7 +160,7 @@ def inheritance(
     random_state = seed(random_state)
     standard = Standard(Limits.given(tolerance, min_ratio, confidence), 1, "rows")
     check_aligned([("features", features), ("groups", groups), ("label", label)])
-    matrix = np.asarray(features)
+    matrix = np.asarray(off_device(features))
     if matrix.dtype.kind not in "fiub" or matrix.ndim != 2 or not np.isfinite(matrix).all():
         raise InputError("features must be finite numbers, with a row for each example.")
     grouped = grouping(to_series(groups, "groups").to_frame("group"), ("group",), {})

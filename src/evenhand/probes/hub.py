@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from evenhand import storage
 from evenhand.errors import InputError, listing, quote, require
+from evenhand.measure.arrays import off_device
 from evenhand.measure.options import require_count
 from evenhand.progress import working
 
@@ -54,8 +55,7 @@ class Running:
         with working(what, len(starts)) as advance:
             for start in starts:
                 batch = order[start : start + self.batch_size]
-                output = work([inputs[at] for at in batch])
-                output = output.detach().cpu().numpy() if hasattr(output, "detach") else output
+                output = off_device(work([inputs[at] for at in batch]))
                 if isinstance(output, str) or len(getattr(output, "shape", [0])) == 0:
                     output = None
                 if not hasattr(output, "__len__") or len(output) != len(batch):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evenhand.errors import InputError
-from evenhand.measure.arrays import Floats
+from evenhand.measure.arrays import Floats, off_device
 from evenhand.probes import hub
 from evenhand.probes.hub import Running
 from evenhand.tables.images import Images
@@ -44,7 +44,7 @@ def classify(source: Any, images: Images, top: int, features: bool, running: Run
 
 
 def _array(output: Any) -> Any:
-    return np.asarray(output.detach().float().cpu() if hasattr(output, "detach") else output)
+    return np.asarray(off_device(output))
 
 
 def _best(answers: Any, top: int, classes: list[str] | None) -> list[list[str]]:

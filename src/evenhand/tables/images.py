@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from evenhand.errors import InputError, listing, nearest, plural, quote, require, unknown
-from evenhand.measure.arrays import Ints
+from evenhand.measure.arrays import Ints, off_device
 from evenhand.progress import working
 from evenhand.storage import located
 from evenhand.tables import files
@@ -73,8 +73,12 @@ class Images:
         columns = self.columns[at] if self.columns.width else self.columns
         return replace(self, rows=self.rows[at], columns=columns)
 
+    def labels(self, y: Any) -> Any:
+        """The column that `y` names, or else `y` itself."""
+        return self.column(y) if isinstance(y, str) else y
+
     def column(self, name: str) -> pl.Series:
-        """One of `columns`, such as the labels."""
+        """One of `columns`."""
         if name not in self.columns.columns:
             raise unknown("The images have no column", name, self.columns.columns)
         return self.columns[name]
@@ -163,10 +167,15 @@ def _open(source: Any, column: str | None) -> Images:
         items, columns = _from_frame(Sample(source).polars(), column, "The frame")
     elif isinstance(source, pl.Series | list | tuple):
         items = source
+    elif isinstance(source, bytes) or type(source).__module__.startswith("PIL."):
+        items = [source]
     else:
-        items = np.asarray(source)
+        items = np.asarray(off_device(source))
         if items.ndim == 1 and items.dtype.kind in "OU":
             items = items.tolist()
+        elif items.ndim == 3 and items.shape[2] in (3, 4) and items.shape[1] > 4:
+            # One colour image is likelier than many grey slivers.
+            items = items[None]
     if isinstance(items, np.ndarray):
         _check_shape(items.shape)
     if not len(items):
@@ -195,8 +204,7 @@ def _from_path(path: Path, column: str | None) -> tuple[Any, pl.DataFrame, Origi
 
 
 def _from_folder(folder: Path) -> tuple[list[Path], pl.DataFrame, Origin]:
-    inside = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    visible = sorted(file for file in inside if not any(part[0] == "." for part in file.parts))
+    visible = sorted(file.relative_to(folder) for file in _walk(folder, ()))
     found = [file for file in visible if file.suffix.lower() in _ENDINGS]
     converted = {file.with_suffix("") for file in found}
     if others := [
@@ -216,6 +224,16 @@ def _from_folder(folder: Path) -> tuple[list[Path], pl.DataFrame, Origin]:
     }
     paths = [folder / file for file in found]
     return paths, pl.DataFrame(columns), Origin(str(folder), also_read=tuple(map(str, paths)))
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """The files that are not hidden. Links are followed, but not back to a folder above."""
+    if (real := folder.resolve()) not in above:
+        for entry in folder.glob("[!.]*"):
+            if entry.is_dir():
+                yield from _walk(entry, (*above, real))
+            elif entry.is_file():
+                yield entry
 
 
 def _from_frame(frame: pl.DataFrame, column: str | None, name: str) -> tuple[Any, pl.DataFrame]:
@@ -272,7 +290,7 @@ def _decode(item: Any, row: int) -> "Image":
         _check_shape((1, *item.shape))
         return Image.fromarray(_rgb(item[None])[0])
     if isinstance(item, Image.Image):
-        return item.convert("RGB")
+        return _in_rgb(ImageOps.exif_transpose(item))
     if not isinstance(item, bytes | str | os.PathLike):
         held = "blank" if item is None else f"a {type(item).__name__}"
         raise InputError(f"Image {row:,} (counting from 0) is {held}. Give {_KINDS}.")
@@ -288,6 +306,14 @@ def _decode(item: Any, row: int) -> "Image":
         raise InputError(f"Cannot read {name}: it is not an image. Remove it.") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read {name}: {error}. Replace or remove it.") from error
-    if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return _in_rgb(image)
+
+
+def _in_rgb(image: "Image") -> "Image":
+    from PIL import Image
+
+    if image.mode[0] in "IF":  # deep grey, which convert() would clip to white or black
+        grey = np.asarray(image)
+        deep = image.mode.startswith("I;16") or (image.mode == "I" and grey.max() > 255)
+        return Image.fromarray(_rgb((grey >> 8 if deep else grey)[None])[0])
     return (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
