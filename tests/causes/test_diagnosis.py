@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -31,7 +32,7 @@ def test_clean_data_seldom_raises_a_finding_even_with_no_tolerance():
 
 def test_every_check_prints_tabulates_and_serialises_on_its_own(planted):
     for source in ("measurement", "emergent"):
-        assert len(planted[source].checks) == 12
+        assert len(planted[source].checks) == 13
         for check in planted[source].checks.values():
             assert check.title in str(check)
             assert isinstance(check.table(), pl.DataFrame)
@@ -120,3 +121,9 @@ def test_the_page_follows_the_pipeline_and_keeps_text_as_text(open_page):
     assert [title.split()[1] for title in titles[:7]] == list(SOURCES)
     assert name in page.inner_text("body")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_gap_in_rare_decisions_is_the_models_own_if_the_labels_have_none():
+    random, woman = np.random.default_rng(0), np.arange(20_000) % 2 == 0
+    y, decision = random.random((2, 20_000)) < [np.full(20_000, 0.02), 0.045 - 0.035 * woman]
+    assert eh.diagnose(groups=woman, label=y, decision=decision).found == ["algorithmic"]

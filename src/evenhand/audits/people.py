@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
@@ -20,6 +21,7 @@ from evenhand.measure.estimates import Estimates
 from evenhand.measure.options import column_names, listed, seed
 from evenhand.measure.rates import Measure
 from evenhand.tables import roles, sources
+from evenhand.tables.amounts import as_amounts
 from evenhand.tables.roles import Roles, Rows
 from evenhand.tables.sample import Sample
 
@@ -170,16 +172,18 @@ class People(Counted):
         # A model may need columns that are not among the features.
         everything = "features" in arguments and ("features" not in given or "model" in given)
         rows = roles.read_roles(arguments["data"], given | overrides, others, everything)
-        features, notes = roles.feature_names(rows, given.get("features"))
-        given |= {"features": tuple(features)} if "features" in given else {}
+        features, notes = roles.feature_names(rows, given.get("features"), given.get("ignore"))
+        given |= {"features": tuple(features)} if given.keys() & {"features", "ignore"} else {}
         return cls(rows, limits, given, (*rows.tidy.notes, *notes), features=tuple(features))
 
     def __len__(self) -> int:
         return len(self.rows.frame)
 
-    @property
+    @cached_property
     def sample(self) -> Sample:
-        return Sample(self.rows.frame)
+        """The rows, with any features that spell amounts or dates read as those."""
+        frame = self.rows.frame
+        return Sample(frame.with_columns(as_amounts(frame[n])[0] for n in self.other_features))
 
     @property
     def random_state(self) -> int:

@@ -1,4 +1,4 @@
-"""Algorithmic bias: how far the model widens the gap that is already in the labels."""
+"""Algorithmic bias: gaps in the model's decisions that are not already in the labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
-from evenhand.audits.evidence import Evidence
+from evenhand.audits.evidence import Evidence, GroupGaps
 from evenhand.audits.people import Counted, Options
 from evenhand.audits.subjects import View
 from evenhand.causes.widening import LINE, Widening, stages
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
-from evenhand.measure.rates import BASE_RATE
+from evenhand.measure.rates import BASE_RATE, FPR, SELECTION_RATE, TPR
 from evenhand.report.blocks import Block, Finding, Grid, ranked
 from evenhand.report.result import as_columns
 
@@ -103,3 +103,43 @@ def of_people(people: Counted) -> Amplification:
         ),
         **people.provenance(),
     )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DecisionGaps(GroupGaps):
+    """Gaps in selection and in errors. Amplification misses these where outcomes are rare."""
+
+    kind: ClassVar[str] = "decision_gaps"
+    title: ClassVar[str] = "Gaps in the decisions"
+    headlines: ClassVar[Mapping[Verdict, str]] = {
+        Verdict.FAIL: "The decisions differ by group beyond the limits, and the labels do not.",
+        Verdict.INCONCLUSIVE: "This data cannot settle whether the model makes a gap of its own.",
+        Verdict.PASS: "Differences in selection and in errors are within the limits.",
+    }
+    caution: ClassVar[str] = "Where the labels differ by group, even a calibrated model has gaps."
+
+    #: The attributes by which the labels are shown to differ.
+    excused: tuple[tuple[str, ...], ...]
+
+    @property
+    def findings(self) -> list[Finding]:
+        def excused(finding: Finding) -> Finding:
+            text = f"{finding.text} The labels differ too, so the model may not be the source."
+            return replace(finding, verdict=Verdict.INCONCLUSIVE, text=text)
+
+        return ranked(
+            [
+                excused(finding)
+                if finding.verdict is Verdict.FAIL and comparison.attributes in self.excused
+                else finding
+                for finding, comparison, _ in self.audit.findings
+            ]
+        )
+
+
+def decision_gaps(people: Counted) -> DecisionGaps:
+    wanted = (SELECTION_RATE, TPR, FPR)
+    audit = people.judge("decisions", wanted, lambda view: view.confusion.rates(wanted))
+    labels = people.judge("labels", [BASE_RATE], lambda view: view.confusion.rates([BASE_RATE]))
+    excused = tuple(c.attributes for c in labels.comparisons if c.gap(BASE_RATE).real)
+    return DecisionGaps(audit=audit, excused=excused, **people.provenance())

@@ -34,6 +34,7 @@ def diagnose(
     score: Any = None,
     threshold: float | None = None,
     features: Sequence[str] | None = None,
+    ignore: Any = None,
     population: Any = None,
     population_size: str | None = None,
     train: Any = None,
@@ -53,6 +54,7 @@ def diagnose(
 
     Args:
         features: The columns that the model sees. By default, all without another role.
+        ignore: Columns that are not among those.
         population: Each group's size among those whom the model will serve: see `representation`.
         population_size: That table's column of sizes, where it is not plain.
         train: The training set, if `data` is the test set. Only its groups are read.
@@ -159,7 +161,7 @@ def _closer_looks(people: People) -> dict[str, Callable[[], Evidence]]:
 def _causal_tests(people: People, data: Any) -> list[Evidence]:
     given, model = people.given, people.given["model"]
     # The model gets the caller's own kind of frame, and so the types that it was fitted on.
-    rows = data if Sample.holds(data) else people.sample
+    rows = data if Sample.holds(data) else Sample(people.rows.frame)
     shared = ("threshold", "bins", "reference", "confidence", "examples", "id", "random_state")
     settings = {name: given[name] for name in shared if name in given}
     settings["groups"] = list(people.groups)

@@ -1,6 +1,6 @@
-"""Any feature as a few levels: its categories, or bands of its numbers."""
+"""Any feature as a few levels: its categories, or bands of its numbers or dates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple, Self
@@ -45,7 +45,10 @@ class Levels:
         """Keep the `most` commonest categories. No `edges` at all means that numbers are codes."""
         values = sample.series(column)
         if values.dtype in (pl.Date, pl.Datetime):
-            sample = Sample(values.dt.strftime("%Y-%m").to_frame(column))
+            days = values.dt.date().cast(pl.Float64).to_numpy()
+            return cls._of_numbers(
+                column, days, None, lambda day: str(np.datetime64(int(day), "D"))
+            )
         if edges or (values.dtype.is_numeric() and edges is None):
             return cls._of_numbers(column, sample.finite_numbers(column), edges)
         axis = sample.axis(column)
@@ -62,7 +65,13 @@ class Levels:
         return cls(column, codes[axis.codes], len(position) + 1, tuple(conditions))
 
     @classmethod
-    def _of_numbers(cls, column: str, numbers: Floats, given: Sequence[float] | None) -> Self:
+    def _of_numbers(
+        cls,
+        column: str,
+        numbers: Floats,
+        given: Sequence[float] | None,
+        spelled: Callable[[float], str | None] = spell,
+    ) -> Self:
         blank = np.isnan(numbers)
         distinct, rows = np.unique(numbers[~blank], return_counts=True)
         exact = not given and len(distinct) <= _MOST_CODES
@@ -73,14 +82,16 @@ class Levels:
         if blank.any():
             conditions[bands, bands + 1] = None
         if exact:
-            conditions |= {(at, at + 1): spell(value) for at, value in enumerate(distinct)}
+            conditions |= {(at, at + 1): spelled(value) for at, value in enumerate(distinct)}
         if not exact or bands >= _FEWEST_FOR_RANGES:
             after = {cut: int(np.searchsorted(edges, cut)) + 1 for cut in cuts}
             for cut, at in after.items():
-                below, above = band_names([cut])
+                below, above = band_names([cut], spelled)
                 conditions = {(0, at): below, (at, bands): above} | conditions
             for pair in combinations(cuts if given else cuts[::2], 2):
-                conditions.setdefault((after[pair[0]], after[pair[1]]), band_names(pair)[1])
+                conditions.setdefault(
+                    (after[pair[0]], after[pair[1]]), band_names(pair, spelled)[1]
+                )
         codes = np.where(blank, bands, np.searchsorted(edges, numbers, "right"))
         named = tuple(Condition(*span, name) for span, name in conditions.items())
         return cls(column, codes, bands + 1, named)

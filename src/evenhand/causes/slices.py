@@ -89,11 +89,13 @@ class Slices(Evidence):
     def _finding(self, found: Slice) -> Finding:
         is_share = self.measure.percent
         text = (
-            f"The {self.measure.title} of these {found.n:,} people is "
-            f"{figures.amount(found.rate.value, is_share)}, against "
-            f"{figures.amount(found.rest.value, is_share)} for everyone else."
+            f"The {self.measure.title} is {figures.amount(found.rate.value, is_share)} in this "
+            f"slice, against {figures.amount(found.rest.value, is_share)} for everyone else."
         )
-        aside = f"The interval of the difference is {figures.span(found.difference, is_share)}."
+        aside = (
+            f"That rests on {found.n_confirmed:,} of its {found.n:,} people. The interval of the "
+            f"difference is {figures.span(found.difference, is_share)}."
+        )
         return Finding(found.verdict, found.name, text, aside)
 
     @property
@@ -141,6 +143,7 @@ def find_slices(
     data: Any,
     *,
     features: Sequence[str] | None = None,
+    ignore: Any = None,
     label: Any = None,
     decision: Any = None,
     score: Any = None,
@@ -160,6 +163,7 @@ def find_slices(
 
     Args:
         features: The columns to search. By default, all without another role.
+        ignore: Columns that are not among those.
         rate: What to compare, such as "fpr". By default it is the error, given a label and a
             decision, and otherwise the decision, score or value itself.
         depth: How many features a slice may combine, up to three.

@@ -82,8 +82,11 @@ SOURCES = (
     Source(
         "algorithmic",
         "model",
-        "Does the model widen the gap that is in the labels?",
-        (Check("amplification", algorithmic.of_people, ("label", "decision")),),
+        "Does the model make a gap, or widen one that is in the labels?",
+        (
+            Check("amplification", algorithmic.of_people, ("label", "decision")),
+            Check("gaps in decisions", algorithmic.decision_gaps, ("label", "decision")),
+        ),
         "the true outcome and the model's decision (--label COL --decision COL)",
         "Train with FairBoosting or FairLogisticRegression. If the model is fixed, and the law "
         "allows it, use GroupThresholds. To see what each would cost, run evenhand compare.",

@@ -29,9 +29,7 @@ def compare(
         list[str] | None,
         o.option("--feature", "COL", "A column to learn from (default: all). Repeatable."),
     ] = None,
-    ignore: Annotated[
-        list[str] | None, o.option("--ignore", "COL", "A column not to learn from. Repeatable.")
-    ] = None,
+    ignore: o.Ignore = None,
     model: Annotated[
         str | None,
         o.option("--model", "MODULE:NAME", "A scikit-learn classifier (default: boosted trees)."),

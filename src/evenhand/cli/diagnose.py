@@ -24,6 +24,7 @@ def diagnose(
     score: o.Score = None,
     threshold: o.Threshold = None,
     features: Features = None,
+    ignore: o.Ignore = None,
     population: Annotated[
         list[str] | None,
         o.option(
@@ -97,6 +98,7 @@ def diagnose(
 def slices(
     data: o.Files,
     features: Features = None,
+    ignore: o.Ignore = None,
     label: o.Label = None,
     decision: o.Decision = None,
     score: o.Score = None,

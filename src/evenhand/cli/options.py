@@ -108,6 +108,9 @@ Unknown = Annotated[
     list[str] | None,
     option("--unknown", "VALUE", "An answer that names no group, such as Declined. Repeatable."),
 ]
+Ignore = Annotated[
+    list[str] | None, option("--ignore", "COL", "A column that is not a feature. Repeatable.")
+]
 Title = Annotated[str | None, option("--title", "TEXT", "The report's title.")]
 Sheet = Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook.")]
 Decimal = Annotated[

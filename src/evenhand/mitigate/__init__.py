@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from evenhand.lazy import exports
 
 if TYPE_CHECKING:
+    from evenhand.errors import FairnessWarning as FairnessWarning
     from evenhand.mitigate import ranking as ranking
-    from evenhand.mitigate.base import FairnessWarning as FairnessWarning
     from evenhand.mitigate.baseline import Baseline as Baseline
     from evenhand.mitigate.causal import CounterfactualClassifier as CounterfactualClassifier
     from evenhand.mitigate.causal import CounterfactualRegressor as CounterfactualRegressor

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from evenhand.errors import InputError, listing, plural, quote
+from evenhand.errors import FairnessWarning, InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.options import seed
@@ -20,10 +20,6 @@ from evenhand.tables.axes import axis_of
 from evenhand.tables.frames import check_aligned, to_series
 from evenhand.tables.names import spell
 from evenhand.tables.sample import Grouper, Sample
-
-
-class FairnessWarning(UserWarning):
-    """A mitigator finished, but its result should not be taken as fair and useful."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +146,12 @@ class Classifier(ClassifierMixin, Mitigator):  # type: ignore[misc]
         many = get_tags(self).classifier_tags.multi_class
         self.labels_, codes = read_classes(training.y, self.positive, many)
         self.classes_ = np.sort(self.labels_)
+        if (
+            self.positive is None
+            and training.X.named
+            and (doubt := outcomes.guess_note(self.labels_.tolist()))
+        ):
+            warnings.warn(doubt, FairnessWarning, 3)
         return replace(training, y=codes)
 
     def _columns(self, positive: Floats) -> Floats:
@@ -163,8 +165,7 @@ class Classifier(ClassifierMixin, Mitigator):  # type: ignore[misc]
 def read_classes(y: Any, positive: Any = None, many: bool = False) -> tuple[NDArray[Any], Ints]:
     """The classes, and each row's code among them. Of two classes the positive one is 1.
 
-    It is `positive` if that is given, else the one that plainly means yes, else, as in
-    scikit-learn, the one that sorts last.
+    It is `positive` if that is given, and otherwise the `likely_positive`.
     """
     array = np.asarray(y)
     if array.ndim != 1 or array.dtype.kind == "c":
@@ -197,7 +198,7 @@ def read_classes(y: Any, positive: Any = None, many: bool = False) -> tuple[NDAr
                     f"{listing(map(quote, classes[order]))}."
                 )
             order = order[::-1] if names[0] in wanted else order
-        elif outcomes.same_as("yes", {names[0] or ""}) and outcomes.same_as("no", {names[1] or ""}):
+        elif not outcomes.likely_positive(names):
             order = order[::-1]
     return classes[order], np.argsort(order)[axis.codes]
 

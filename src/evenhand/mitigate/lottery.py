@@ -107,7 +107,7 @@ def _mix(state: Hashes) -> Hashes:
 
 
 def _hashes(sample: Sample, column: str, rows: Ints | None) -> Hashes:
-    """The same for 12, 12.0 and "12", so that a file and a frame give one answer."""
+    """The same for 1, 1.0, True and "1", so that a file and a frame give one answer."""
     numbers = sample.plain_array(column)
     if (
         numbers is not None
@@ -138,6 +138,7 @@ def _of_numbers(numbers: NDArray[Any]) -> Hashes | None:
 
 def hash_text(name: str | None) -> int:
     text = (name or "").strip().lower()
+    text = {"false": "0", "true": "1"}.get(text, text)
     if text in ("", "nan"):
         return _BLANK
     if _NUMBER.fullmatch(text) and abs(float(text)) < _EXACT:

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.utils.metaestimators import available_if
 
-from evenhand.errors import InputError, listing, quote
+from evenhand.errors import FairnessWarning, InputError, listing, quote
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.criteria import Limits, find_criterion
 from evenhand.mitigate.base import (
     Classifier,
-    FairnessWarning,
     Training,
     gives_chances,
     read_classes,

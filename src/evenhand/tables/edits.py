@@ -59,9 +59,16 @@ def _for_pandas(values: pl.Series, old: Any) -> Any:
 def as_model_takes(rows: Sample, model: Model) -> Sample:
     """Rows that Evenhand read itself, in the kind of frame that a model takes.
 
-    Most take pandas. They stay in Polars if that is not installed, or the model fails on it.
+    Most take pandas, and LightGBM needs its text as categories. The rows stay in Polars if pandas
+    is not installed, or the model fails on both.
     """
-    with suppress(Exception):
-        model.outputs(Sample(as_kind(rows.native.head(_ROWS_TO_TRY), "pandas")))
-        return Sample(as_kind(rows.native, "pandas"))
+    for categorical in (False, True):
+        with suppress(Exception):
+            model.outputs(_in_pandas(rows.native.head(_ROWS_TO_TRY), categorical))
+            return _in_pandas(rows.native, categorical)
     return rows
+
+
+def _in_pandas(rows: pl.DataFrame, categorical: bool) -> Sample:
+    text = rows.select(pl.col(pl.String)).columns if categorical else []
+    return Sample(as_kind(rows, "pandas").astype(dict.fromkeys(text, "category")))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats
+from evenhand.tables.amounts import as_amounts
 from evenhand.tables.axes import axis_of
 from evenhand.tables.names import fold
 from evenhand.tables.sample import Sample
@@ -31,18 +32,26 @@ class Feature:
     mean: float = 0.0
     deviation: float = 1.0
     has_blanks: bool = False
+    #: For dates that were written as text, whether the day or the month came first.
+    date_order: str | None = None
 
     @classmethod
     def fit(cls, sample: Sample, name: str, weight: Floats | None = None) -> Self:
-        values = sample.series(name)
+        values, order = as_amounts(sample.series(name).alias(name))
         if _is_number(values):
-            return cls._of_numbers(name, numbers_of(sample, name), weight)
+            numbers = numbers_of(Sample(values.to_frame()), name)
+            return replace(cls._of_numbers(name, numbers, weight), date_order=order)
         axis = axis_of(values)
         rows: dict[str, float] = {}
         for title, count in zip(axis.names, np.bincount(axis.codes, weight).tolist(), strict=False):
             if count and title is not None and fold(title):
                 rows[fold(title)] = rows.get(fold(title), 0) + count
-        return cls(name, tuple(sorted(rows, key=lambda key: (-rows[key], key))[:MOST_CATEGORIES]))
+        commonest = sorted(rows, key=lambda key: (-rows[key], key))
+        if len(rows) > MOST_CATEGORIES:  # nobody's name or address should end up in a model
+            repeated = np.flatnonzero(np.bincount(axis.codes) > 1)
+            shared = {fold(axis.names[code] or "") for code in repeated}
+            commonest = [key for key in commonest if key in shared] or [""]
+        return cls(name, tuple(commonest[:MOST_CATEGORIES]))
 
     @classmethod
     def _of_numbers(cls, name: str, numbers: Floats, weight: Floats | None) -> Self:
@@ -61,7 +70,7 @@ class Feature:
     def values(self, sample: Sample) -> Floats:
         """The numbers, or the categories' positions. NaN is missing."""
         if self.categories is None:
-            return numbers_of(sample, self.name)
+            return numbers_of(sample, self.name, self.date_order)
         position = {category: index for index, category in enumerate(self.categories)}
         axis = axis_of(sample.series(self.name))
         return np.array([position.get(fold(n or ""), np.nan) for n in axis.names], float)[
@@ -149,9 +158,9 @@ def _is_number(values: pl.Series) -> bool:
     return values.dtype.is_numeric() or values.dtype.is_temporal() or values.dtype == pl.Boolean
 
 
-def numbers_of(sample: Sample, name: str) -> Floats:
+def numbers_of(sample: Sample, name: str, date_order: str | None = None) -> Floats:
     """A column as finite floats, with NaN for a blank. A date is its seconds since 1970."""
-    values = sample.series(name)
+    values = as_amounts(sample.series(name), date_order)[0]
     if values.dtype in (pl.Date, pl.Datetime):
         return values.dt.epoch("s").cast(pl.Float64).to_numpy()
     return sample.finite_numbers(name)
@@ -159,18 +168,18 @@ def numbers_of(sample: Sample, name: str) -> Floats:
 
 def without_ids(columns: Iterable[pl.Series]) -> tuple[list[str], list[str]]:
     """The names of the columns that are not ids, and a note on any that are."""
-    is_id = {column.name: _is_id(column) for column in columns}
-    ids = listing(quote(name) for name in is_id if is_id[name])
+    found = {column.name: is_id(column) for column in columns}
+    ids = listing(quote(name) for name in found if found[name])
     notes = [f"Taken for an id, and not used as a feature: {ids}."] if ids else []
-    return [name for name in is_id if not is_id[name]], notes
+    return [name for name in found if not found[name]], notes
 
 
-def _is_id(column: pl.Series) -> bool:
+def is_id(column: pl.Series) -> bool:
     if column.dtype.is_float() or column.dtype.is_temporal() or len(column) < 50:
         return False
-    first = column.head(5000)
+    first, named = column.head(5000), bool(_ID.search(column.name))
     if first.n_unique() < 0.9 * len(first):
-        return False
-    if not column.dtype.is_integer() or _ID.search(column.name):
-        return True
+        return named and column.n_unique() > MOST_CATEGORIES  # people with several rows each
+    if named or not column.dtype.is_integer():
+        return named or not _is_number(as_amounts(first)[0])
     return bool(first.diff().drop_nulls().eq(1).all())

@@ -12,10 +12,13 @@ import polars as pl
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from evenhand.errors import InputError, listing, quote
+from evenhand.measure.arrays import off_device
 from evenhand.tables.names import find_columns, spell
 from evenhand.tables.table import Table
 
 NAME = "The data"
+#: What pandas calls a column of objects that are numbers, as from a database or beside a None.
+_NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 def open_frame(data: Any, wanted: Sequence[str], extra: Mapping[str, Any]) -> Table:
@@ -116,9 +119,7 @@ def to_series(values: Any, title: str) -> pl.Series:
             return _from_pandas(sys.modules["pandas"].Series(values))
         if type(values).__module__.startswith("pyarrow"):
             return pl.Series(values)
-    array = (
-        np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
-    )
+    array = np.asarray(off_device(values), object if isinstance(values, list | tuple) else None)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
@@ -163,6 +164,10 @@ def _from_pandas(column: Any) -> pl.Series:
         raise InputError(
             f"Column {quote(column.name)} must hold plain values ({error})."
         ) from error
+    if dtype == object and pandas.api.types.infer_dtype(distinct) in _NUMBER_KINDS:  # noqa: E721
+        numbers = pandas.to_numeric(distinct)
+        if numbers.dtype.kind in "if":
+            return pl.Series(numbers).extend_constant(None, 1).gather(codes)
     names = [spell(value) for value in distinct]
     kinds = pl.Enum([name for name in dict.fromkeys(names) if name is not None])
     return pl.Series([*names, None], dtype=kinds).gather(codes)  # a blank has the code -1

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from evenhand.errors import InputError, listing, quote
@@ -18,9 +18,9 @@ _MOST_OTHER_CODES = 10
 _ID_SHARE = 0.9
 
 
-def band_names(edges: Sequence[float]) -> list[str]:
+def band_names(edges: Sequence[float], spelled: Callable[[float], str | None] = spell) -> list[str]:
     """The name of each band. A band holds its lower edge."""
-    cuts = [spell(edge) for edge in edges]
+    cuts = [spelled(edge) for edge in edges]
     inner = (f"{low} to under {high}" for low, high in pairwise(cuts))
     return [f"under {cuts[0]}", *inner, f"{cuts[-1]} and over"]
 

@@ -9,9 +9,9 @@ from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import NDArray
 
 from evenhand.errors import MODEL_FAILED, InputError, listing, plural, quote
-from evenhand.measure.arrays import Floats
+from evenhand.measure.arrays import Floats, off_device
 from evenhand.tables.names import spell
-from evenhand.tables.outcomes import meaning, same_as
+from evenhand.tables.outcomes import likely_positive, meaning, same_as
 from evenhand.tables.sample import Sample
 
 
@@ -22,7 +22,7 @@ class Model:
     model: Any
     #: Columns to leave out if the model, fitted without names, takes that many fewer than X has.
     spare: Sequence[str] = ()
-    #: The positive class. By default it is the model's last.
+    #: The positive class. By default it is the `likely_positive` of the model's.
     positive: Any = None
 
     def __post_init__(self) -> None:
@@ -32,6 +32,11 @@ class Model:
                 f"The model is a {type(self.model).__name__}. Give an object with predict_proba, "
                 "decision_function or predict, or a function from rows to scores."
             )
+
+    @property
+    def classes(self) -> list[Any]:
+        """Empty for a model that does not say."""
+        return list(np.asarray(getattr(self.model, "classes_", ()), dtype=object).flat)
 
     @property
     def even_score(self) -> float | None:
@@ -61,7 +66,7 @@ class Model:
         except Exception as error:
             error.add_note(f"{MODEL_FAILED} {listing(map(quote, columns))}.")
             raise
-        answer = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
+        answer = np.asarray(off_device(output))
         if answer.ndim not in (1, 2) or len(answer) != len(sample):
             raise InputError(
                 f"The model returned shape {answer.shape} for {plural(len(sample), 'row')}. "
@@ -94,8 +99,9 @@ class Model:
         """1 where the model predicts the positive class, and otherwise 0."""
         distinct, index = np.unique(self.predictions(sample), return_inverse=True)
         names = [meaning(spell(value)) or "" for value in distinct]
-        classes = getattr(self.model, "classes_", ["yes"])
-        positive = spell(classes[-1] if self.positive is None else self.positive)
+        classes = self.classes or ["no", "yes"]
+        usual = classes[likely_positive(classes) if len(classes) == 2 else -1]
+        positive = spell(usual if self.positive is None else self.positive)
         yes = same_as(positive, set(names))
         if len(set(names) - yes) > 1 or index.ndim > 1:
             raise InputError(
@@ -106,9 +112,10 @@ class Model:
         return np.array([float(name in yes) for name in names])[index]
 
     def _positive_is_last(self) -> bool:
-        classes = getattr(self.model, "classes_", None)
-        if self.positive is None or classes is None or len(classes) != 2:
+        if len(classes := self.classes) != 2:
             return True
+        if self.positive is None:
+            return bool(likely_positive(classes))
         return not same_as(spell(self.positive), {meaning(spell(classes[0])) or ""})
 
 

@@ -1,5 +1,6 @@
 """What the values of a label or a decision mean."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ MOST_CLASSES = 200
 _MOST_VALUES_TO_SPLIT = 20
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "sí", "si", "wahr", "vrai", "verdadero"}
 _NO = {"0", "-1", "no", "n", "false", "f", "nein", "non", "falsch", "faux", "falso"}
+#: Beside one of these, the other class is the likelier positive one.
+_REFUSED = re.compile(r"(not?|non)[\W_].*|den(y|ied)|reject(ed)?|declined?|refused?|fail(ed)?")
 #: Blanks beside a yes and a no, but possibly a real answer elsewhere.
 _MAYBE_BLANK = {"none", "-", "unknown", "missing"}
 
@@ -153,6 +156,26 @@ def read_flags(
     yes = positives({name: positive} if positive else {}, {"label": values})["label"]
     sides = {key: key in yes for key in values.found}
     return flags(axis, sides), sides
+
+
+def _is_negative(name: object) -> bool:
+    key = meaning(spell(name)) or ""
+    return key in _NO or bool(_REFUSED.fullmatch(key))
+
+
+def likely_positive(classes: Sequence[Any]) -> int:
+    """Of a model's two classes, the one opposite a no or a refusal, or else the second."""
+    return int(_is_negative(classes[0]) or not _is_negative(classes[1]))
+
+
+def guess_note(classes: Sequence[Any]) -> str | None:
+    """What to tell a user who did not say which of a model's classes is positive, if anything."""
+    if len(classes) != 2 or _is_negative(classes[0]) != _is_negative(classes[1]):
+        return None
+    return (
+        f"{quote(classes[1])} was taken for the positive class. If that is wrong, add "
+        f"positive={classes[0]!r}; if it is right, add positive={classes[1]!r}."
+    )
 
 
 def flags(axis: Axis, sides: Mapping[str, bool]) -> Floats:

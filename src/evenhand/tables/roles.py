@@ -163,11 +163,14 @@ def _flags(yes: Bools, blank: Bools) -> Axis:
     return Axis(("false", "true", None), np.where(blank, 2, yes).astype(np.intp))
 
 
-def feature_names(rows: Rows, given: Any) -> tuple[list[str], list[str]]:
+def feature_names(rows: Rows, given: Any, ignore: Any) -> tuple[list[str], list[str]]:
     """The features named, or else every column with no role that is not an id; and any note."""
+    named, ignored = (
+        [Sample(rows.frame).name(str(name)) for name in listed(some)] for some in (given, ignore)
+    )
     if given is not None:
-        return list(dict.fromkeys(map(Sample(rows.frame).name, map(str, listed(given))))), []
-    taken = {*rows.groups, *rows.roles.values()}
+        return [name for name in dict.fromkeys(named) if name not in ignored], []
+    taken = {*rows.groups, *rows.roles.values(), *ignored}
     names, notes = without_ids(
         c for c in rows.frame if c.name not in taken and not c.dtype.is_nested()
     )
@@ -175,8 +178,8 @@ def feature_names(rows: Rows, given: Any) -> tuple[list[str], list[str]]:
         own = rows.frame[rows.roles[role]]
         if copies := [name for name in names if _restates(rows.frame[name], own)]:
             names = [name for name in names if name not in copies]
-            named = listing(map(quote, copies))
-            notes.append(f"Not used as a feature, for only restating {quote(own.name)}: {named}.")
+            them = listing(map(quote, copies))
+            notes.append(f"Not used as a feature, for only restating {quote(own.name)}: {them}.")
     return names, notes
 
 

@@ -9,14 +9,13 @@ import polars as pl
 
 from evenhand.errors import InputError, plural, quote
 from evenhand.tables import sources
+from evenhand.tables.amounts import MANY_NUMBERS
 from evenhand.tables.names import BLANKS, matches
-from evenhand.tables.numbers import Numbers
+from evenhand.tables.numbers import NOT_A_NUMBER, Numbers
 from evenhand.tables.sample import Sample
 from evenhand.tables.sources import Origin
 from evenhand.tables.table import Table
 
-_MANY_NUMBERS = 20
-_NOT_A_NUMBER = r"^0\d|[^-+()\u22120-9eE.,%$€£¥₹'\u2019\s]|^[^0-9]*$|\d-"
 #: A spreadsheet's errors, and what people type where they have no amount.
 _NO_VALUE = r"^(#[a-z/0]+[!?]|-+|none|unknown|missing)$"
 
@@ -82,7 +81,7 @@ def _typed(column: pl.Series, source: Table) -> pl.Series:
     alone = replace(source, frame=nw.from_native(column.to_frame().lazy()), header=(column.name,))
     trimmed = column.str.strip_chars().replace("", None)
     filled = trimmed.filter(~trimmed.str.to_lowercase().is_in(BLANKS))
-    if filled.is_empty() or filled.str.contains(_NOT_A_NUMBER).any():
+    if filled.is_empty() or filled.str.contains(NOT_A_NUMBER).any():
         return trimmed
     numbers = alone.query({"number": Numbers(column.name)}, lambda rows: rows)["number"]
     whole = (numbers == numbers.floor()).all() and (numbers.abs().max() or 0) < 2**53  # type: ignore[operator]
@@ -91,14 +90,14 @@ def _typed(column: pl.Series, source: Table) -> pl.Series:
 
 def _without_strays(column: pl.Series) -> tuple[pl.Series, list[str]]:
     """Amounts with any cells like "#DIV/0!" blank, and a note on cells that are not numbers."""
-    if column.head(200).cast(pl.Float64, strict=False).n_unique() < _MANY_NUMBERS:
+    if column.head(200).cast(pl.Float64, strict=False).n_unique() < MANY_NUMBERS:
         return column, []
     words = column.str.strip_chars().str.to_lowercase()
     odd = words.cast(pl.Float64, strict=False).is_null() & ~words.is_in(BLANKS).fill_null(True)
     lacking = odd & words.str.contains(_NO_VALUE)
     name, stray = (
         quote(column.name),
-        column.filter(odd & ~lacking & words.str.contains(_NOT_A_NUMBER)),
+        column.filter(odd & ~lacking & words.str.contains(NOT_A_NUMBER)),
     )
     if len(stray) >= 0.05 * len(column) or not (len(stray) or lacking.any()):
         return column, []

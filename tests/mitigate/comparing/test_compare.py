@@ -198,3 +198,13 @@ def test_the_command_gives_the_librarys_figures(cli):
     assert "model.fit(X, y)" in shown
     assert max(map(len, shown.splitlines())) <= 80
     assert "--label" in cli("compare", "rows.csv", "--group", "group", status=2).stderr
+
+
+def test_an_id_that_repeats_is_no_feature_and_keeps_its_rows_together():
+    random = np.random.default_rng(0)
+    customers = {"customer_id": np.arange(400), "g": random.choice(["a", "b"], 400)}
+    customers |= {"x": random.normal(size=400), "y": random.integers(2, size=400)}
+    rows = pl.concat([pl.DataFrame(customers)] * 10)
+    result = compare(rows, groups="g", label="y", methods=["reweighing"])
+    assert result.trials[0].accuracy.value < 0.7
+    assert 'Rows with the same "customer_id" were kept together.' in result.notes

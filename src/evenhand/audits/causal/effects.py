@@ -28,6 +28,7 @@ from evenhand.tables import sources
 from evenhand.tables.edits import as_model_takes
 from evenhand.tables.models import Model
 from evenhand.tables.names import spell
+from evenhand.tables.outcomes import guess_note
 from evenhand.tables.request import band_edges, by_column
 from evenhand.tables.rows import read_sample
 from evenhand.tables.sample import Grouper, Sample
@@ -189,6 +190,8 @@ class _Trial:
         rounding = _ROUNDING * spread.std(axis=1, keepdims=True)
 
         effects, examples, notes = list[Effect](), list[Example](), list[str]()
+        if given["positive"] is None and (doubt := guess_note(self.reader.model.classes)):
+            notes.append(doubt)
         proxies = list(worlds[0].mechanisms) if worlds else []
         taken = self.reader.model.columns(self.sample)
         others = [name for name in taken if name not in (*self.groups, *proxies)]

@@ -82,19 +82,21 @@ def _corners(negatives: Ranked, positives: Ranked) -> Floats:
     return np.asarray(steps[blocks[:-1]])
 
 
-def cheapest_single(ranked: Sequence[tuple[Ranked, Ranked]], costs: tuple[float, float]) -> float:
-    """The one threshold for everyone that costs least, to within a fine grid."""
+def cheapest_single(
+    ranked: Sequence[tuple[Ranked, Ranked]], costs: tuple[float, float], cap: float | None = None
+) -> float:
+    """The one threshold for everyone that costs least and keeps to `cap`, on a fine grid."""
     stride = max(sum(len(side.scores) for pair in ranked for side in pair) // 4000, 1)
     steps = np.unique(
         np.concatenate([*(s.scores[::stride] for pair in ranked for s in pair), [np.inf]])
     )
-    cost = sum(costs[0] * no.selected(steps) - costs[1] * yes.selected(steps) for no, yes in ranked)
-    at = int(np.argmin(cost))
+    fp, tp = np.sum([[side.selected(steps) for side in pair] for pair in ranked], axis=0)
+    allowed = cap is None or fp + tp <= cap * (fp[0] + tp[0])
+    at = int(np.argmin(np.where(allowed, costs[0] * fp - costs[1] * tp, np.inf)))
     if at == len(steps) - 1:
         return np.inf
-    return shortest_between(
-        float(steps[at - 1] if at else 2 * steps[0] - steps[1]), float(steps[at])
-    )
+    below = max(float(side.next_lower(steps[at : at + 1])[0]) for pair in ranked for side in pair)
+    return shortest_between(below if at else float(2 * steps[0] - steps[1]), float(steps[at]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure.arrays import Floats, Ints, place_in_group
 from evenhand.measure.options import column_names
 from evenhand.mitigate import lottery
-from evenhand.mitigate.base import Training, read_classes
-from evenhand.tables.features import without_ids
-from evenhand.tables.outcomes import read_flags
+from evenhand.mitigate.base import Training
+from evenhand.tables.features import is_id, without_ids
+from evenhand.tables.outcomes import guess_note, likely_positive, read_flags
 from evenhand.tables.request import make_plan, positive_in
 from evenhand.tables.rows import left_out, read_sample
 from evenhand.tables.sample import Grouper, Sample
@@ -38,6 +38,8 @@ class Dataset:
     #: The negative and the positive class, as the models will predict them.
     classes: NDArray[Any]
     id: str | None
+    #: A number for each row's person, where a column tells that some rows belong together.
+    person: Ints | None
     weight: str | None
     #: The table's columns that are not in X.
     unused: tuple[str, ...]
@@ -79,22 +81,22 @@ class Dataset:
         everyone = Training(X, group, grouper, y, _weights(table, weight))
         unused = tuple(name for name in table.names if name not in kept)
         classes = _classes(table, label, y)
-        return cls(everyone, label, classes, id_, weight, unused, origin, (*notes, *more))
+        person, said = _people(table, id_, [name for name in unused if name not in special])
+        notes = (*notes, *more, *said)
+        return cls(everyone, label, classes, id_, person, weight, unused, origin, notes)
 
     @property
     def positive(self) -> Any:
         """The positive class, if an estimator would not take it for positive by itself."""
-        guessed = read_classes(self.classes)[0][1]
-        return None if guessed == self.classes[1] else self.classes.tolist()[1]
+        classes = self.classes.tolist()
+        return classes[1] if guess_note(classes) or not likely_positive(classes) else None
 
     def dealt(self, random_state: int) -> Parts:
         """60, 20 and 20% of each group and outcome. All the rows of one id stay together."""
         rows = self.everyone
         person = first = np.arange(len(rows.y))
-        if self.id is not None:
-            lottery.check_ids(rows.X, self.id)
-            codes = rows.X.axis(self.id).codes
-            _, first, person = np.unique(codes, return_index=True, return_inverse=True)
+        if self.person is not None:
+            _, first, person = np.unique(self.person, return_index=True, return_inverse=True)
         cell = (2 * rows.group + rows.y)[first]
         order = np.lexsort([np.random.default_rng(random_state).random(len(cell)), cell])
         place = place_in_group(cell[order])
@@ -122,6 +124,18 @@ def _features(
     if not features:
         raise InputError("The table has no column to learn from, besides the group and the label.")
     return features, notes
+
+
+def _people(table: Sample, id: str | None, unused: list[str]) -> tuple[Ints | None, list[str]]:
+    """Who each row is about: by `id`, or else by an unused id that often repeats. And any note."""
+    if id is not None:
+        lottery.check_ids(table, id)
+        return table.axis(id).codes, []
+    for name in unused:
+        column = table.series(name).alias(name)
+        if is_id(column) and not column.has_nulls() and column.n_unique() < 0.9 * len(column):
+            return table.axis(name).codes, [f"Rows with the same {quote(name)} were kept together."]
+    return None, []
 
 
 def _weights(table: Sample, column: str | None) -> Floats | None:

@@ -22,6 +22,10 @@ from evenhand.version import VERSION
 
 Chooser = Callable[[Problem], Floats | None]
 
+BACKWARD = (
+    "Higher scores go with negative outcomes here. Turn the score around, or check which outcome "
+    "is positive."
+)
 _MORE_ROWS = 4
 _CLEARLY_DEARER = 0.01
 _MOST_GROUPS_SHOWN = 60
@@ -79,11 +83,8 @@ class Account:
     def objection(self) -> str | None:
         """Why the rule should not be taken as a success, if there is a reason."""
         posed, problem = self.posed, self.posed.problem
-        if _runs_backward(problem):
-            return (
-                "Higher scores go with negative outcomes here. Turn the score around, or check "
-                "which outcome is positive."
-            )
+        if runs_backward(problem):
+            return BACKWARD
         if nearly_constant(problem, self.mix):
             return (
                 "This rule gives nearly everyone the same chance "
@@ -105,10 +106,9 @@ class Account:
             return "There are no two groups to compare."
         return None
 
-    def about(self) -> dict[str, Any]:
+    def about(self, scores: Floats) -> dict[str, Any]:
         """What a reader of the saved rule should know."""
         posed = self.posed
-        scores = posed.problem.menu.threshold[np.isfinite(posed.problem.menu.threshold)]
         return {
             "method": posed.method,
             "criterion": posed.criterion.name,
@@ -252,7 +252,7 @@ def _roughly(rows: Any) -> str:
     return f"{round(rows, 2 - len(str(rows))):,}"
 
 
-def _runs_backward(problem: Problem) -> bool:
+def runs_backward(problem: Problem) -> bool:
     """Whether the AUC within groups is clearly under a half."""
     menu = problem.menu
     tp, fp = menu.cells[:, :2].T

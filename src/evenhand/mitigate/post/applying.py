@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
@@ -12,7 +13,7 @@ from evenhand import storage
 from evenhand.errors import InputError, plural, quote
 from evenhand.measure.arrays import finite, share
 from evenhand.mitigate import lottery
-from evenhand.mitigate.post.rule import Rule, column_scores
+from evenhand.mitigate.post.rule import FEW_SCORES, Rule, column_scores
 from evenhand.progress import working
 from evenhand.report.blocks import Report, Section, Table
 from evenhand.report.figures import percent
@@ -22,9 +23,6 @@ from evenhand.tables.names import matches
 from evenhand.tables.numbers import Numbers
 from evenhand.tables.sample import Sample
 from evenhand.tables.table import Table as Source
-
-#: A handful of unusual scores says nothing about the scale.
-_FEW_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,7 +101,6 @@ def apply(
     wanted = list(dict.fromkeys(used))
     tally = np.zeros((2, len(rule.steps) + 1), dtype=np.int64)
     notes, rows, far = [], 0, 0
-    low, high = rule.about.get("score_range", (-np.inf, np.inf))
     with sources.opened(data, wanted, every_column=True, sheet=sheet, decimal=decimal) as (
         parts,
         origin,
@@ -127,12 +124,14 @@ def apply(
             for c, edges in rule.grouper.bins.items()
             if edges
         }
+        # Widening these would change their digits, and so their lottery tickets.
+        numbers = {c: read for c, read in numbers.items() if table.dtype(c) != nw.Float32}
 
         def decided() -> Iterator[pl.DataFrame]:
             nonlocal rows, far
             for original, inputs in table.batches({c: numbers.get(c, c) for c in wanted}):
                 rows += len(original)
-                far += int((~inputs[rule.score].is_between(2 * low - high, 2 * high - low)).sum())
+                far += rule.off_scale(inputs[rule.score].to_numpy())
                 yield original.with_columns(_decide(rule, inputs, tally).alias(name))
 
         with (
@@ -142,12 +141,8 @@ def apply(
             writing.write(decided(), [*table.header, name], scratch, Path(output), table.separator)
             if not rows:
                 raise InputError(f"{table.name} has no rows.")
-            if far > max(rows / 2, _FEW_ROWS):
-                raise InputError(
-                    f"Most scores in {table.name} lie far outside the {low:.3g} to {high:.3g} "
-                    "that the "
-                    "rule was fitted on.\nPut them on the same scale."
-                )
+            if far > max(rows / 2, FEW_SCORES):
+                raise InputError(rule.scale_message)
     if undecided := rows - int(tally[0].sum()):
         notes.append(f"With no {quote(rule.score)}, {plural(undecided, 'row')} got no decision.")
     if warning := rule.about.get("warning"):
@@ -176,7 +171,7 @@ def _only_table(parts: Iterator[Any]) -> Source:
 
 def _decide(rule: Rule, inputs: pl.DataFrame, tally: Any) -> pl.Series:
     """A batch's decisions, which are also added to `tally`."""
-    scored = inputs[rule.score].is_not_null()
+    scored = inputs[rule.score].is_not_nan().fill_null(False)
     people = Sample(inputs.filter(scored))
     group = rule.groups_of(people)
     decisions = rule.draw(people, rule.chances(group, column_scores(people, rule.score)))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.errors import InputError, quote
+from evenhand.errors import FairnessWarning, InputError, quote
 from evenhand.measure import criteria
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Limits, find_criterion
@@ -17,7 +17,7 @@ from evenhand.measure.options import error_costs, require_number, require_thresh
 from evenhand.measure.thresholds import menu as menus
 from evenhand.measure.thresholds.problem import Problem
 from evenhand.mitigate import lottery
-from evenhand.mitigate.base import Classifier, FairnessWarning, Training
+from evenhand.mitigate.base import Classifier, Training
 from evenhand.mitigate.post.account import Account, Chooser, Posed
 from evenhand.mitigate.post.rule import Rule, Steps
 from evenhand.mitigate.post.scoring import fit_scorer
@@ -143,8 +143,9 @@ class ThresholdRule(PostProcessor, ABC):
         if today is None and self.scorer_.model is not None:
             today = self.scorer_.model.even_score
         given = today is not None
+        cap = _cap(option("max_selected"), sum(side.people for pair in ranked for side in pair))
         if today is None:
-            today = menus.cheapest_single(ranked, costs)
+            today = menus.cheapest_single(ranked, costs, cap)
         preset = self._set_thresholds(today)
         guard = [-1 if m.higher_is_worse(self.punitive) else 1 for m in criterion.measures]
         problem = Problem(
@@ -154,12 +155,13 @@ class ThresholdRule(PostProcessor, ABC):
             limits,
             None if preset else self.confidence,
             costs,
-            _cap(option("max_selected"), sum(side.people for pair in ranked for side in pair)),
+            cap,
             tuple(guard) if option("level_up") else (),
         )
         rows = "the fitting rows" + ", scored out of fold" * self.out_of_fold_
         if not given:
-            rows += f', where "before" is the cheapest single threshold, {spell(today)}'
+            single = "single threshold" + " within the cap" * (cap is not None)
+            rows += f', where "before" is the cheapest {single}, {spell(today)}'
         posed = Posed(
             self._method,
             problem,
@@ -196,7 +198,7 @@ class ThresholdRule(PostProcessor, ABC):
             chances = rule.chances(training.group[:_ROWS_TO_CHECK], scores[:_ROWS_TO_CHECK])
             rule = replace(rule, needs_id=self._needs_id(training, (chances > 0) & (chances < 1)))
         self.account_ = Account(posed, mix, rule, choose)
-        self.rule_ = replace(rule, about=self.account_.about())
+        self.rule_ = replace(rule, about=self.account_.about(scores))
         if self.groups is not None and (objection := self.account_.objection):
             warnings.warn(f"{objection} See summary_.", FairnessWarning, stacklevel=2)
         return self
@@ -215,7 +217,7 @@ class ThresholdRule(PostProcessor, ABC):
 
     def _chances(self, X: Any) -> tuple[Any, Floats]:
         sample = self._sample(X)
-        return sample, self.rule_.chances(self.rule_.groups_of(sample), self.scorer_(sample))
+        return sample, self.rule_.new_chances(sample, self.scorer_(sample))
 
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each decision, in the order of `classes_`."""

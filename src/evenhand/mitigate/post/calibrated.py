@@ -7,14 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.errors import InputError, listing
+from evenhand.errors import FairnessWarning, InputError, listing
 from evenhand.measure import criteria, rates
 from evenhand.measure.arrays import Floats, finite, share
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.criteria import Limits, find_criterion
 from evenhand.measure.options import require_threshold
 from evenhand.mitigate import lottery
-from evenhand.mitigate.base import FairnessWarning
 from evenhand.mitigate.post.base import FromScores
 from evenhand.mitigate.summary import Summary, comparison_of
 from evenhand.report.figures import distance, percent

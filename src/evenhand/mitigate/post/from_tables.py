@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.errors import InputError
+from evenhand.errors import FairnessWarning, InputError
 from evenhand.mitigate import lottery
-from evenhand.mitigate.base import FairnessWarning
 from evenhand.mitigate.post.frontier import Frontier, trace
 from evenhand.mitigate.post.rule import Rule
 from evenhand.mitigate.post.thresholds import GroupThresholds

@@ -7,13 +7,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats
 from evenhand.measure.criteria import Criterion
 from evenhand.measure.options import require_count
 from evenhand.measure.thresholds.problem import nearly_constant
 from evenhand.measure.thresholds.program import cheapest_mix
 from evenhand.measure.thresholds.solve import promised
-from evenhand.mitigate.post.account import Posed
+from evenhand.mitigate.post.account import BACKWARD, Posed, runs_backward
 from evenhand.progress import working
 from evenhand.report import charts
 from evenhand.report.blocks import Block, Report, Section, Table, Text
@@ -113,6 +114,8 @@ def trace(posed: Posed, count: int) -> Frontier:
     """Solve at `count` tolerances, from 0 up to the gap that the best free rule has."""
     require_count("--points", count, 2, 10_000)
     problem = posed.problem.within(1)
+    if runs_backward(problem):
+        raise InputError(BACKWARD)
 
     def point(mix: Floats, tolerance: float | None = None) -> Point:
         value = problem.outcome(mix)[0]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from evenhand import storage
-from evenhand.errors import InputError
+from evenhand.errors import FairnessWarning, InputError
 from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.levels import shortest_between
 from evenhand.measure.thresholds.menu import Menu
@@ -21,6 +22,8 @@ from evenhand.tables.names import spell
 from evenhand.tables.sample import Grouper, Sample
 
 FORMAT = 1
+#: A handful of unusual scores says nothing about the scale.
+FEW_SCORES, _SCORES_TO_CHECK = 5, 1000
 _UNSEEN_CURE = "Fit on rows that include them, or choose a fallback, as in --fallback overall."
 
 
@@ -149,6 +152,23 @@ class Rule:
         """Each row's place among the rule's groups."""
         return self.grouper.codes(sample, None if self.fallback else _UNSEEN_CURE)
 
+    @property
+    def _fitted_range(self) -> Sequence[float]:
+        return self.about.get("score_range", (-np.inf, np.inf))  # type: ignore[no-any-return]
+
+    def off_scale(self, scores: Floats) -> int:
+        """How many of the scores lie well outside those that the rule was fitted on."""
+        low, high = self._fitted_range
+        return int(((scores < low - (high - low) / 10) | (scores > high + (high - low) / 10)).sum())
+
+    @property
+    def scale_message(self) -> str:
+        low, high = self._fitted_range
+        return (
+            f"Most scores lie outside the {low:.3g} to {high:.3g} that the rule was fitted on.\n"
+            "Put them on the same scale."
+        )
+
     def chances(self, group: Ints, scores: Floats) -> Floats:
         """Each person's chance of a yes, given their score and group."""
         thresholds, chances = self._tables
@@ -171,7 +191,14 @@ class Rule:
     def chance(self, X: Any) -> Floats:
         """Each row's chance of a positive decision, from a frame with its score and its group."""
         sample = Sample(X)
-        return self.chances(self.groups_of(sample), column_scores(sample, self.score))
+        return self.new_chances(sample, column_scores(sample, self.score))
+
+    def new_chances(self, sample: Sample, scores: Floats) -> Floats:
+        """`chances` for new people, with a warning if their scores seem to be on another scale."""
+        some = scores[:: len(scores) // _SCORES_TO_CHECK + 1]
+        if len(some) > FEW_SCORES and self.off_scale(some) > 0.9 * len(some):
+            warnings.warn(self.scale_message, FairnessWarning, 4)
+        return self.chances(self.groups_of(sample), scores)
 
     def predict(self, X: Any) -> Ints:
         """1 for each row that is selected, and otherwise 0."""

@@ -14,6 +14,7 @@ from evenhand.measure.options import listed, require_number
 from evenhand.mitigate import lottery
 from evenhand.mitigate.concealment import Probed, Repairer
 from evenhand.mitigate.pre import transport
+from evenhand.tables.amounts import as_amounts
 from evenhand.tables.features import Feature, Features, numbers_of
 from evenhand.tables.sample import Sample
 
@@ -96,7 +97,7 @@ class DisparateImpactRemover(Repairer):
             feature.name: feature
             for feature in Features.fit(sample, self.hidden_).columns
             if (
-                sample.series(feature.name).dtype.is_numeric()
+                as_amounts(sample.series(feature.name))[0].dtype.is_numeric()
                 if feature.categories is None
                 else self.categories
             )
