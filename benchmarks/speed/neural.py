@@ -21,10 +21,8 @@ def adversarial():
     matrix = Features.fit(Sample(X), without=["sex"]).dense(Sample(X), np.float32)
     encoder = nn.Sequential(nn.Linear(matrix.shape[1], 64), nn.ReLU())
 
-    def ours(**options):
-        return best(
-            lambda: AdversarialClassifier("sex", encoder=encoder, **options).fit(X, y), 2, 9
-        )
+    def ours():
+        return AdversarialClassifier("sex", encoder=encoder).fit(X, y)
 
     def theirs(**options):
         def fit():
@@ -43,9 +41,12 @@ def adversarial():
     epochs, batch = AdversarialClassifier().epochs, 512
     row = partial(Row, faster=2, size=len(X))
     work = f"`AdversarialClassifier` of Adult, {epochs} epochs"
-    same_batch = best(theirs(epochs=epochs, batch_size=batch), 2, 9)
-    yield row(work, ours(summary=False), f"Fairlearn, with the same batches of {batch}", same_batch)
-    work, whole = "The same, with the summary's twin and probes", ours()
+    same_batch = best(theirs(epochs=epochs, batch_size=batch), 3, 12)
+    yield row(work, best(ours, 3, 9), f"Fairlearn, with the same batches of {batch}", same_batch)
+    work, whole = (
+        "The same, with the summary's twin and probes",
+        best(lambda: ours().summary_, 2, 9),
+    )
     yield row(work, whole, "Fairlearn's default batch of 32", patiently(theirs(epochs=epochs)))
     yield row(work, whole, f"Fairlearn, with batches of {batch}", same_batch, faster=None)
 

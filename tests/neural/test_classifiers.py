@@ -251,3 +251,12 @@ def test_a_constant_answer_warns_without_a_summary():
     X, _ = applicants(600, 0)
     with pytest.warns(FairnessWarning, match="same answer"):
         AdversarialClassifier("group", **QUICK).fit(X, np.arange(600) % 10 == 0)
+
+
+def test_the_summary_is_the_same_whenever_it_is_made_and_a_pickle_holds_no_rows():
+    X, y = applicants(3000, 0)
+    early, late = (AdversarialClassifier("group", epochs=4).fit(X, y) for _ in range(2))
+    expected = early.summary_.to_dict()
+    saved = pickle.dumps(late.set_params(epochs=1))
+    assert pickle.loads(saved).summary_.to_dict() == expected
+    assert X["skill"].to_numpy()[:4].tobytes() not in saved

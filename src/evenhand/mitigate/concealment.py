@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from evenhand.measure.arrays import Ints
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.gaps import Interval
 from evenhand.mitigate.base import Mitigator, Training
+from evenhand.mitigate.later import Later
 from evenhand.progress import working
 from evenhand.report import charts, figures
 from evenhand.report.blocks import Block, Report, Section, Table, Text
@@ -119,25 +120,17 @@ class Conceals(Mitigator):
         sample = self._sample(X)
         return self._probed(sample, self.grouper_.codes(sample, cure=None), "the rows given")
 
-    @cached_property
+    @property
     def probe_(self) -> Concealment:
         """`probe`, on a sample of the fitting rows."""
-        sample, group = self._kept
-        found = self._probed(sample, group, f"{len(group):,} of the fitting rows")
-        del self._kept
-        return found
-
-    def __getstate__(self) -> dict[str, Any]:
-        if "_kept" in vars(self):
-            self.probe_  # noqa: B018 - so that a saved model holds nobody's rows
-        return dict(super().__getstate__())
+        return self._probe.result
 
     def _keep_for_probe(self, training: Training) -> None:
         step = -(-len(training.group) // PROBED_ROWS)
         rows = step * np.arange(len(training.group) // step)
         rows += np.random.default_rng(0).integers(step, size=len(rows))
-        self.__dict__.pop("probe_", None)
-        self._kept = training.X.take(rows), training.group[rows]
+        kept = training.X.take(rows), training.group[rows], f"{len(rows):,} of the fitting rows"
+        self._probe = Later(partial(self._probed, *kept))
 
     @abstractmethod
     def _views(self, sample: Sample) -> tuple[Probed, Probed]:

@@ -48,7 +48,8 @@ class AdversarialClassifier(NetworkClassifier):
         epochs: Passes over the rows. With `learning_rate` and `weight_decay`, it sets AdamW.
         batch_size: By default a fiftieth of the rows, from 32 to 512.
         validation_fraction: The share of rows held out to choose the checkpoint and judge it.
-        summary: Whether to make `summary_`, which takes a plain twin of the network, and probes.
+        summary: Whether to keep the rows until `summary_` is first used, or the model is pickled.
+            Then a plain twin of the network is trained for it, and probes.
         device: A PyTorch device. "auto" takes a CUDA card if there is one.
 
     >>> import polars as pl

@@ -3,8 +3,9 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, field
+from copy import copy, deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from evenhand.measure.arrays import Floats, Ints, place_in_group
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE, Criterion, Limits
 from evenhand.measure.options import column_names, listed, require_count, require_number
 from evenhand.mitigate.base import Classifier, Training
+from evenhand.mitigate.later import Later
 from evenhand.mitigate.summary import Summary
 from evenhand.neural import leaks, review, runtime
 from evenhand.neural.inputs import ImageInputs, Inputs, TableInputs, batch_count, outputs, shuffled
@@ -122,7 +124,7 @@ class NetworkClassifier(Classifier):
         group = np.where(training.grouper.compared[training.group], training.group, -1)
         with (
             runtime.seeded(self.random_state, device) as random,
-            working("Training", self.epochs * (1 + bool(self.summary))) as epoch_done,
+            working("Training", self.epochs) as epoch_done,
         ):
             encoder, width = self._encoder(inputs, device)
             trained, held = _hold_out(training, self.validation_fraction, random)
@@ -141,16 +143,20 @@ class NetworkClassifier(Classifier):
             )
             network, details = self._train(run)
             runtime.require_finite(logits := outputs(network, inputs, held))
-            after = logits.numpy().argmax(1)
-            self.summary_ = None
-            if self.summary:
-                self.summary_ = self._summary(run, network, after, unnamed, details)
-        self.network_ = network.cpu().eval()
+        self.network_, after = deepcopy(network).cpu().eval(), logits.numpy().argmax(1)
+        self._later: Later[Summary] | None = None
+        if self.summary:  # of a copy, whose options cannot be changed in the meantime
+            self._later = Later(partial(copy(self)._summary, run, network, after, unnamed, details))
         accuracy = run.judge.accuracy(held, after)
-        best = self.summary_.accuracy[0] if self.summary_ else accuracy
+        best = max([accuracy, *(e["held_out_accuracy"] for e in details.get("history", ()))])
         if self.groups is not None and not run.judge.is_useful(held, accuracy, best):
             warnings.warn(_USELESS, FairnessWarning, 2)
         return self
+
+    @property
+    def summary_(self) -> Summary | None:
+        """The network beside a plain twin, which is trained on first use or on pickling."""
+        return self._later.result if self._later else None
 
     def _read(self, X: Any, y: Any, device: torch.device) -> tuple[Training, Inputs]:
         if isinstance(X, Images) or getattr(X, "ndim", 0) == 4:
@@ -236,7 +242,12 @@ class NetworkClassifier(Classifier):
         unnamed: dict[tuple[str, bool], Ints],
         details: dict[str, Any],
     ) -> Summary:
-        networks, judge, held = (self._plain(run), network), run.judge, run.held
+        with (
+            runtime.seeded(self.random_state, run.y.device),
+            working("Training a plain twin", self.epochs) as epoch_done,
+        ):
+            networks = self._plain(replace(run, epoch_done=epoch_done)), network
+        judge, held = run.judge, run.held
         before = outputs(networks[0], run.inputs, held).numpy().argmax(1)
         named = {(" / ".join(self.grouper_.columns), True): run.group.cpu().numpy()}
         features = [outputs(n[0], run.inputs, held).numpy() for n in networks]
