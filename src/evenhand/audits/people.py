@@ -194,6 +194,14 @@ class People(Counted):
         """The features that are not themselves protected."""
         return [name for name in self.features if name not in self.groups]
 
+    def counted_by(self, *flags: Floats) -> tuple[Counted, list[Floats]]:
+        """The people counted by some figures that are 1, 0 or NaN, and each cell's figures."""
+        counts, first = self.counts.merged(*(np.fmin(flag, 2).astype(np.intp) for flag in flags))
+        own = self.rows
+        rows = Roles(replace(own.tidy, counts=counts), own.groups, own.roles, own.origin)
+        counted = Counted(rows, self.limits, self.given, self.notes, self.shared_by)
+        return counted, [flag[first] for flag in flags]
+
     def has(self, role: str) -> bool:
         return bool(self.other_features) if role == "features" else super().has(role)
 

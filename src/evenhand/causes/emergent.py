@@ -121,12 +121,13 @@ def drift(
     return of_people(People.read(locals()))
 
 
-def of_people(people: People) -> Drift:
-    people.need("groups", "period", *filter(people.has, ("label", "decision")))
-    column = people.rows.roles["period"]
-    since, order = map(people.given.get, ("since", "date_order"))
-    times, since = periods.as_dates(people.sample.series(column), since, order)
+def of_people(everyone: People) -> Drift:
+    everyone.need("groups", "period", *filter(everyone.has, ("label", "decision")))
+    column = everyone.rows.roles["period"]
+    since, order = map(everyone.given.get, ("since", "date_order"))
+    times, since = periods.as_dates(everyone.sample.series(column), since, order)
     period, names = periods.split(axis_of(times), column, since)
+    people, (period,) = everyone.counted_by(period)
     earlier, later = period == 0, period == 1
     wanted = [rate for rate, roles in _RATES.items() if all(map(people.has, roles))]
     measures = {rate: stages(rate.name, *names) for rate in wanted}
@@ -154,7 +155,7 @@ def of_people(people: People) -> Drift:
         ]
         for rows in (later, earlier)
     )
-    undated = np.isnan(period).sum()
+    undated = people.counts.rows[np.isnan(period)].sum()
     note = f"Left out of the periods for a blank {quote(column)}: {plural(undated, 'row')}."
     return Drift(
         periods=names,

@@ -55,9 +55,10 @@ def overrides(
     return of_people(People.read(locals()))
 
 
-def of_people(people: People) -> Overrides:
-    people.need("groups", "decision", "final")
-    decision, final, verb = people.values("decision"), _final(people), people.words.verb
+def of_people(everyone: People) -> Overrides:
+    everyone.need("groups", "decision", "final")
+    people, (final,) = everyone.counted_by(_final(everyone))
+    decision, verb = people.values("decision"), people.words.verb
     changed = np.abs(final - decision)
     directions = {
         ("overridden_to_no", f"share of the {verb} who were overruled"): 1,
@@ -73,7 +74,7 @@ def of_people(people: People) -> Overrides:
         return Estimates.stack([people.mean(view.grouping, values, True) for values in rows])
 
     notes = []
-    if unknown := np.isnan(final).sum():
+    if unknown := people.counts.rows[np.isnan(final)].sum():
         column = quote(people.rows.roles["final"])
         notes.append(f"Left out of the overrides for a blank {column}: {plural(unknown, 'row')}.")
     audit = people.judge("overrides", measures, estimate)

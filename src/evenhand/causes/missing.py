@@ -79,10 +79,12 @@ def of_people(people: People) -> MissingValues:
         for name in names
     ]
 
-    def estimate(view: View) -> Estimates:
-        return Estimates.stack([people.mean(view.grouping, blank[name], True) for name in names])
+    counted, flags = people.counted_by(*(blank[name] for name in names))
 
-    audit = people.judge("missing_values", measures, estimate)
+    def estimate(view: View) -> Estimates:
+        return Estimates.stack([counted.mean(view.grouping, flag, True) for flag in flags])
+
+    audit = counted.judge("missing_values", measures, estimate)
     return MissingValues(audit=audit, complete=not gappy, **people.provenance())
 
 

@@ -133,11 +133,17 @@ class Comparison:
         missing = np.isnan(self.estimates.value[self.terms.rows[measure.name]]) & self.compared
         return np.flatnonzero(missing).tolist()
 
+    @cached_property
+    def _gaps(self) -> dict[str, Gap]:
+        gaps = {}
+        for measure, gap in zip(self.terms.measures, self.contest.gaps, strict=True):
+            if self.absent and gap.verdict is Verdict.PASS:
+                gap = gap._replace(verdict=Verdict.INCONCLUSIVE)
+            gaps[measure.name] = gap if measure.has_ratio else gap._replace(ratio=UNDEFINED)
+        return gaps
+
     def gap(self, measure: Measure) -> Gap:
-        gap = self.contest.gaps[self.terms.rows[measure.name]]
-        if self.absent and gap.verdict is Verdict.PASS:
-            gap = gap._replace(verdict=Verdict.INCONCLUSIVE)
-        return gap if measure.has_ratio else gap._replace(ratio=UNDEFINED)
+        return self._gaps[measure.name]
 
     def pairs(self, first: Sequence[int], second: Sequence[int]) -> tuple[Floats, Floats]:
         """first - second and first / second, as (value, low, high) by measures by pairs."""

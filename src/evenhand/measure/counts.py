@@ -145,7 +145,7 @@ class Counts:
                     f"is {mine[option]} in one and {theirs[option]} in the other. Count them alike."
                 )
         scores = [part.score for part in (self, other) if part.score is not None]
-        merged = Counts(
+        both = Counts(
             self.plan,
             {name: self.attributes[name] + other.attributes[name] for name in self.plan.attributes},
             self.label + other.label,
@@ -155,7 +155,7 @@ class Counts:
             notes=tuple(dict.fromkeys(self.notes + other.notes)),
             files=self.files + other.files,
         )
-        return (merged.on_levels() if self.levelled or other.levelled else merged)._compact()
+        return (both.on_levels() if self.levelled or other.levelled else both).merged()[0]
 
     def on_levels(self) -> Self:
         """Give every cell in a score level the same score, the lowest that anyone there has."""
@@ -167,14 +167,15 @@ class Counts:
     def __radd__(self, other: int) -> Self:
         return self if other == 0 else NotImplemented  # sum() starts from 0
 
-    def _compact(self) -> Self:
-        """Merge cells that are alike, so that adding never makes the table longer than needed."""
+    def merged(self, *apart: Ints) -> tuple[Self, Ints]:
+        """Merge cells that are alike, also in the codes `apart`. Gives one old cell of each too."""
         keys = [axis.codes for axis in (*self.attributes.values(), self.label, self.decision)]
+        keys += apart
         if self.score is not None:
             keys.append(np.unique(self.score, return_inverse=True)[1])
         index, first = combine(keys)
         sums = {name: np.bincount(index, part).astype(float) for name, part in self.sums.items()}
-        return replace(self.take(first), sums=sums)
+        return replace(self.take(first), sums=sums), first
 
     def __repr__(self) -> str:
         by = ", ".join(self.plan.attributes)

@@ -127,8 +127,7 @@ class Verdict(StrEnum):
     @classmethod
     def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
         """The verdict on a whole: it passes only if there are parts and each of them passes."""
-        found = set(verdicts)
-        return next((verdict for verdict in cls if verdict in found), cls.INCONCLUSIVE)
+        return min(verdicts, default=cls.INCONCLUSIVE)  # their names sort from worst to best
 
 
 DEFAULT_TOLERANCE = 0.05

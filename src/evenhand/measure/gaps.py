@@ -154,7 +154,9 @@ class Contest:
         with np.errstate(divide="ignore"):
             highest_ratio = 1 / fewest
         extremes = np.where(counted, [least, -most, -smallest, -highest_ratio], -np.inf)
-        ends = extremes.max(axis=(2, 3), initial=-np.inf) * np.array([[1], [1], [-1], [-1]])
+        ends = extremes.reshape(4, len(counted), -1).max(axis=2, initial=-np.inf) * np.array(
+            [[1], [1], [-1], [-1]]
+        )
         beyond = least > self.tolerance[:, None, None]
         # Figures of opposite signs have a ratio below 0, which breaks no limit if there is none.
         least_ratio = np.where(self.min_ratio > 0, self.min_ratio, -np.inf)[:, None, None]

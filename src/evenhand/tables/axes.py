@@ -11,6 +11,8 @@ from evenhand.tables.names import spell
 
 #: Below this many values, plain Python is quicker than a query.
 _FEW = 2000
+#: From this many, it pays to start the engine that uses every core.
+_MANY = 100_000
 
 
 def axis_of(values: pl.Series) -> Axis:
@@ -43,7 +45,7 @@ def _numbered(values: pl.Series) -> tuple[list[object], Ints]:
     if values.dtype == pl.String:
         # The first rows usually hold every name, which saves a pass over the rest.
         for sample in (values.head(10_000), values):
-            coded = values.cast(pl.Enum(sample.drop_nulls().unique()), strict=False)
+            coded = _cast(values, pl.Enum(sample.drop_nulls().unique()))
             if coded.null_count() == values.null_count():
                 break
         values = coded
@@ -56,6 +58,13 @@ def _numbered(values: pl.Series) -> tuple[list[object], Ints]:
         unique, on="value", nulls_equal=True, maintain_order="left"
     )
     return unique["value"].to_list(), rows["code"].to_numpy().astype(np.intp)
+
+
+def _cast(values: pl.Series, names: pl.Enum) -> pl.Series:
+    if len(values) < _MANY:
+        return values.cast(names, strict=False)
+    rows = values.to_frame().lazy().cast(names, strict=False)
+    return rows.collect(engine="streaming").to_series()
 
 
 def numbered(rows: pl.DataFrame, keys: Sequence[str]) -> Ints:

@@ -21,10 +21,14 @@ _FILLING = (
 )
 _REFUSAL = re.compile(rf"(({_FILLING})\W+)*({_REFUSING})(\W+({_REFUSING}|{_FILLING}))*|[-?]+")
 
+_MAY_REFUSE = re.compile(rf"\b({_REFUSING})\b|[-?]")
+
 
 def is_refusal(name: str) -> bool:
     """Whether an answer, without any remark in brackets, only says that there is no answer."""
     folded = fold(name)
+    if folded not in BLANKS and not _MAY_REFUSE.search(folded):  # as with thousands of branches
+        return False
     answer = re.sub(r"\(.*?\)", "", folded).strip() or folded.strip("()")
     return answer in BLANKS - {"", "na"} or bool(_REFUSAL.fullmatch(answer))
 
