@@ -20,6 +20,7 @@ FORMS = {
     "decimals": (PAY, PAY.map(Decimal, na_action="ignore")),
     "dollars": (PAY, PAY.map("${:,.0f}".format, na_action="ignore")),
     "a mark for a blank": (PAY, PAY.map("{:.0f}".format).replace("nan", "?")),
+    "decimal commas": (PAY / 1000, (PAY / 1000).map(lambda x: f"{x:g}".replace(".", ","))),
     "ISO dates": (DAY, DAY.dt.strftime("%Y-%m-%d")),
     "month first": (DAY, DAY.dt.strftime("%m/%d/%Y")),
 }
@@ -35,8 +36,15 @@ def test_a_feature_is_read_as_its_clean_form_is_in_a_batch_and_alone(clean, type
 
 
 def test_codes_stay_categories():
-    codes = pd.DataFrame({"job": RANDOM.integers(100, 160, 600).astype(str)})
-    assert Features.fit(Sample(codes)).categorical == [True]
+    jobs = [*RANDOM.integers(100, 160, 598).astype(str), "N/A", "-1"]
+    codes = pd.DataFrame({"job": jobs, "school year": ["2009-10", "2010-11"] * 300})
+    assert Features.fit(Sample(codes)).categorical == [True, True]
+
+
+def test_dates_may_come_as_text_after_fitting():
+    features = Features.fit(Sample(DAY.to_frame("x")))
+    typed = pd.DataFrame({"x": ["1970-01-02", "unknown"]})
+    np.testing.assert_array_equal(features.codes(Sample(typed))[:, 0], [86_400, np.nan])
 
 
 def test_dates_in_a_text_file_explain_a_gap_as_they_do_in_parquet(tmp_path):

@@ -16,7 +16,8 @@ def test_only_answers_that_name_no_category_are_refusals():
         "None",
     ]
     refusals = ["Decline to State (United States of America)", "(blank)", "Select One", "NaN"]
-    result = eh.hiring(race=(categories + refusals) * 2, decision=[1, 0] * 9)
+    refusals += ["I do not wish to self-identify at this time", "U - Unknown", "9: Not stated"]
+    result = eh.hiring(race=(categories + refusals) * 2, decision=[1] * 12 + [0] * 12)
     assert set(by_group(result)) == {*categories, None}
 
 
@@ -28,6 +29,8 @@ def test_an_unknown_value_falls_in_no_band(code, unknown, tmp_path):
         result = eh.audit(data, groups="age", decision="d", bins=[40], unknown=unknown)
         sizes = {name: entry["n"] for name, entry in by_group(result).items()}
         assert sizes == {"under 40": 4, "40 and over": 4, None: 4}
+        gaps = eh.missing_values(data, groups="age", label="d", bins=[40], unknown=unknown)
+        assert {name: entry["n"] for name, entry in by_group(gaps).items()} == sizes
 
 
 def test_codes_that_were_written_as_floats_are_the_same_groups():

@@ -298,3 +298,9 @@ def test_a_batch_without_the_label_says_that_nothing_is_tested():
     status = eh.Monitor(**COLUMNS, criterion="equal_opportunity").update(people().drop("y"))
     assert 'There is no column "y"' in status.notes[0]
     assert "nothing yet to test the true positive rate on" in status.report(False).headline
+
+
+def test_a_group_that_has_left_is_not_compared_with_one_that_comes_later():
+    monitor = eh.Monitor(**PARITY)
+    monitor.update({"g": list("abc") * 500, "pred": [1, 0] * 750})
+    assert not monitor.update({"g": list("abd") * 500, "pred": [1, 0, 0, 0] * 375}).alarm

@@ -87,7 +87,19 @@ def test_customers_who_are_decided_again_each_week_count_each_week():
 
 
 def test_a_few_corrected_decisions_do_not_hide_an_overlap():
-    rows, monitor = ROWS.with_columns(pl.col("id") + 900), eh.Monitor(**ODDS)
+    rows, monitor = people(1200).with_columns(pl.col("id") + 900), eh.Monitor(**ODDS)
     monitor.update(rows[:800])
     corrected = pl.when(pl.col("id") % 100 == 0).then(1 - pl.col("pred")).otherwise("pred")
     assert monitor.update(rows[200:].with_columns(pred=corrected)).people == 1200
+
+
+def test_numbered_files_that_nearly_agree_by_chance_all_count():
+    monitor, rows = eh.Monitor(**ODDS), ROWS[:200].with_columns(pl.col("g").sort())
+    for day in range(3):
+        status = monitor.update(rows.with_columns(pred=(pl.col("id") % 50 == day).cast(int)))
+    assert status.people == 600
+
+
+def test_a_small_batch_with_ids_counts_once():
+    monitor = eh.Monitor(**ODDS)
+    assert [monitor.update(ROWS[:20]).people for _ in range(2)] == [20, 20]

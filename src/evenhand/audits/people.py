@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     punitive: bool
     weight: Any
     bins: Any
+    unknown: Any
     reference: Any
     tolerance: float | None
     min_ratio: float | None
@@ -145,7 +146,9 @@ class Counted:
         options: dict[str, Any] = {
             k: v for k, v in given.items() if isinstance(v, str | int | float)
         }
-        options |= {k: given[k] for k in ("positive", "reference", "features") if k in given}
+        options |= {
+            k: given[k] for k in ("positive", "reference", "unknown", "features") if k in given
+        }
         options |= {"groups": self.groups, "bins": self.counts.plan.bins, **self.rows.roles}
         for name in ("population", "train"):
             if name in given and sources.is_path(path := given[name]):

@@ -8,7 +8,7 @@ from evenhand.errors import listing
 from evenhand.measure import rates
 from evenhand.measure.comparison import Comparison
 from evenhand.measure.criteria import Criterion, Verdict
-from evenhand.measure.groups import BLANK
+from evenhand.measure.groups import BLANK, Group
 from evenhand.measure.rates import FN, FP, REJECTED, SELECTED, TN, TP, Cell, Measure, Rate
 from evenhand.report import figures
 from evenhand.tables.names import as_number, fold, spell
@@ -26,12 +26,16 @@ def _kind(part: Cell, whole: Cell) -> int | None:
 
 
 def group_name(comparison: Comparison, group: int, bare: bool = False) -> str:
+    return name_of(comparison.attributes, comparison.groups[group], bare)
+
+
+def name_of(attributes: tuple[str, ...], group: Group, bare: bool = False) -> str:
     """A group's name. Unless `bare`, a mere number or a yes comes with its column."""
     parts = []
-    for attribute, name in zip(comparison.attributes, comparison.groups[group], strict=True):
+    for attribute, name in zip(attributes, group, strict=True):
         if name is None:
             parts.append(BLANK)
-        elif (bare and len(comparison.attributes) == 1) or not _is_vague(name):
+        elif (bare and len(attributes) == 1) or not _is_vague(name):
             parts.append(name)
         else:
             parts.append(f"{attribute} {'' if ' ' in name else '= '}{name}")

@@ -45,9 +45,12 @@ class Levels:
         """Keep the `most` commonest categories. No `edges` at all means that numbers are codes."""
         values = sample.series(column)
         if values.dtype in (pl.Date, pl.Datetime):
-            days = values.dt.date().cast(pl.Float64).to_numpy()
+            days = values.dt.date().to_numpy()
+            few = values.dt.date().dt.month_start().n_unique() < _FEWEST_FOR_RANGES
+            times = days.astype("M8[D]" if few else "M8[M]")
+            numbers = np.where(np.isnat(times), np.nan, times.astype(np.int64))
             return cls._of_numbers(
-                column, days, None, lambda day: str(np.datetime64(int(day), "D"))
+                column, numbers, None, lambda time: str(np.array(int(time), times.dtype))
             )
         if edges or (values.dtype.is_numeric() and edges is None):
             return cls._of_numbers(column, sample.finite_numbers(column), edges)

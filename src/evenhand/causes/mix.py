@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from evenhand.audits.people import Counted
+from evenhand.audits.words import name_of
 from evenhand.causes import countries
 from evenhand.causes.population import Census
 from evenhand.errors import InputError, listing, plural, quote
@@ -145,7 +146,7 @@ class Mix:
         return [g for g in np.argsort(-theirs, kind="stable").tolist() if theirs[g] and not ours[g]]
 
     def _named(self, groups: Sequence[int]) -> str:
-        names = map(self.name, groups)
+        names = (name_of(self.attributes, self.groups[group]) for group in groups)
         return listing((quote(name) if "," in name else name for name in names), most=5)
 
     def finding(self, label: str) -> Finding:
@@ -153,7 +154,8 @@ class Mix:
         here, there = self.sides
         if verdict is Verdict.FAIL:
             ours, theirs = map(figures.percent, self.shares[:, lead])
-            text = f"The {self.name(lead)} group is {ours} of {here}, against {theirs} of {there}."
+            name = name_of(self.attributes, self.groups[lead])
+            text = f"The {name} group is {ours} of {here}, against {theirs} of {there}."
             others = [
                 g for g in self.order[1:] if self.verdicts[g] is Verdict.FAIL and self.rows[g]
             ]

@@ -68,6 +68,7 @@ def of_rows(data: Any, like: Counted) -> Reference:
     """The groups in other rows, such as a training set, that have the same group columns."""
     bins, decimal = like.counts.plan.bins, like.given.get("decimal")
     reading = {"groups": list(like.groups), "bins": bins, "decimal": decimal}
+    reading["unknown"] = like.counts.plan.unknown
     try:
         others = Counted.count({"data": data, **reading})
         return Reference(censuses(others), [], others.rows.origin.paths)

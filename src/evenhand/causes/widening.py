@@ -68,6 +68,7 @@ class Widening:
         at = int(np.nanargmax(added[1]))
         tolerance = c.terms.tolerance(self.measures[-1]) or 0
         within = (added[2] <= tolerance).all() and len(groups) == c.compared.sum()
+        within &= not c.absent
         verdict = Verdict.PASS if within else Verdict.INCONCLUSIVE
         verdict = Verdict.FAIL if added[1, at] > tolerance else verdict
         was, now, more = (Interval(*figure[:, at].tolist()) for figure in (before, after, added))

@@ -65,6 +65,7 @@ def diagnose(
     punitive: o.Punitive = False,
     weight: o.Weight = None,
     bins: o.Bins = None,
+    unknown: o.Unknown = None,
     reference: o.Reference = None,
     tolerance: o.Tolerance = None,
     min_ratio: o.MinRatio = None,

@@ -156,6 +156,7 @@ class NetworkClassifier(Classifier):
     @property
     def summary_(self) -> Summary | None:
         """The network beside a plain twin, which is trained on first use or on pickling."""
+        check_is_fitted(self, "network_")
         return self._later.result if self._later else None
 
     def _read(self, X: Any, y: Any, device: torch.device) -> tuple[Training, Inputs]:

@@ -56,12 +56,6 @@ def moments(column: pl.Series, order: str | None = None) -> pl.Series:
     return column.cast(pl.Datetime("ms"))
 
 
-def order_of(texts: pl.Series) -> str:
-    """The order in which `moments` read these dates, for reading others like them."""
-    days = texts.str.strip_chars().str.extract(_STAMP).unique()
-    return next(name for name, form in ORDERS.items() if all(_day(day, form) for day in days))
-
-
 def _from_number(numbers: pl.Series) -> pl.Series:
     """A spreadsheet's day number, 20260131, or seconds or milliseconds since 1970."""
     if numbers.is_between(19_000_101, 22_001_231).all():

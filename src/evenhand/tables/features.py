@@ -10,13 +10,11 @@ import polars as pl
 
 from evenhand.errors import InputError, listing, quote
 from evenhand.measure.arrays import Floats
-from evenhand.tables.amounts import as_amounts
+from evenhand.tables.amounts import EITHER_ORDER, MOST_CATEGORIES, as_amounts
 from evenhand.tables.axes import axis_of
 from evenhand.tables.names import fold
 from evenhand.tables.sample import Sample
 
-#: Rarer categories than these are treated as missing, as unseen ones are.
-MOST_CATEGORIES = 250
 #: scikit-learn's boosted trees tell this many values of a column apart, and one more for blanks.
 _MOST_STEPS = 254
 _ID = re.compile(r"(?i)(^|[\W_])(id|index|uuid)$|^unnamed")
@@ -32,15 +30,17 @@ class Feature:
     mean: float = 0.0
     deviation: float = 1.0
     has_blanks: bool = False
-    #: For dates that were written as text, whether the day or the month came first.
-    date_order: str | None = None
+    #: For amounts or dates that came as text, how `as_amounts` read them.
+    way: str | None = None
 
     @classmethod
     def fit(cls, sample: Sample, name: str, weight: Floats | None = None) -> Self:
-        values, order = as_amounts(sample.series(name).alias(name))
+        values, way = as_amounts(sample.series(name).alias(name))
+        if values.dtype in (pl.Date, pl.Datetime):
+            way = way or EITHER_ORDER
         if _is_number(values):
             numbers = numbers_of(Sample(values.to_frame()), name)
-            return replace(cls._of_numbers(name, numbers, weight), date_order=order)
+            return replace(cls._of_numbers(name, numbers, weight), way=way)
         axis = axis_of(values)
         rows: dict[str, float] = {}
         for title, count in zip(axis.names, np.bincount(axis.codes, weight).tolist(), strict=False):
@@ -70,7 +70,7 @@ class Feature:
     def values(self, sample: Sample) -> Floats:
         """The numbers, or the categories' positions. NaN is missing."""
         if self.categories is None:
-            return numbers_of(sample, self.name, self.date_order)
+            return numbers_of(sample, self.name, self.way)
         position = {category: index for index, category in enumerate(self.categories)}
         axis = axis_of(sample.series(self.name))
         return np.array([position.get(fold(n or ""), np.nan) for n in axis.names], float)[
@@ -158,28 +158,34 @@ def _is_number(values: pl.Series) -> bool:
     return values.dtype.is_numeric() or values.dtype.is_temporal() or values.dtype == pl.Boolean
 
 
-def numbers_of(sample: Sample, name: str, date_order: str | None = None) -> Floats:
+def numbers_of(sample: Sample, name: str, way: str | None = None) -> Floats:
     """A column as finite floats, with NaN for a blank. A date is its seconds since 1970."""
-    values = as_amounts(sample.series(name), date_order)[0]
+    values = sample.series(name).alias(name)
+    if way is not None:
+        values = as_amounts(values, way)[0]
     if values.dtype in (pl.Date, pl.Datetime):
         return values.dt.epoch("s").cast(pl.Float64).to_numpy()
-    return sample.finite_numbers(name)
+    return (Sample(values.to_frame()) if way else sample).finite_numbers(name)
 
 
 def without_ids(columns: Iterable[pl.Series]) -> tuple[list[str], list[str]]:
     """The names of the columns that are not ids, and a note on any that are."""
-    found = {column.name: is_id(column) for column in columns}
+    found = {column.name: _is_id(column) for column in columns}
     ids = listing(quote(name) for name in found if found[name])
     notes = [f"Taken for an id, and not used as a feature: {ids}."] if ids else []
     return [name for name in found if not found[name]], notes
 
 
-def is_id(column: pl.Series) -> bool:
+def _is_id(column: pl.Series) -> bool:
     if column.dtype.is_float() or column.dtype.is_temporal() or len(column) < 50:
         return False
-    first, named = column.head(5000), bool(_ID.search(column.name))
+    first = column.head(5000)
     if first.n_unique() < 0.9 * len(first):
-        return named and column.n_unique() > MOST_CATEGORIES  # people with several rows each
-    if named or not column.dtype.is_integer():
-        return named or not _is_number(as_amounts(first)[0])
-    return bool(first.diff().drop_nulls().eq(1).all())
+        return False
+    if _ID.search(column.name):
+        return True
+    if column.dtype.is_integer():
+        return bool(first.diff().drop_nulls().eq(1).all())
+    read = as_amounts(first)[0].dtype  # bare digits are an account or a telephone
+    marked = read.is_float() and first.cast(pl.String).str.contains("[.,%$€£¥₹]").any()
+    return not (read.is_temporal() or marked)

@@ -166,7 +166,7 @@ def _from_pandas(column: Any) -> pl.Series:
         ) from error
     if dtype == object and pandas.api.types.infer_dtype(distinct) in _NUMBER_KINDS:  # noqa: E721
         numbers = pandas.to_numeric(distinct)
-        if numbers.dtype.kind in "if":
+        if numbers.dtype.kind == "i" or (numbers.dtype.kind == "f" and abs(numbers).max() < 2**53):
             return pl.Series(numbers).extend_constant(None, 1).gather(codes)
     names = [spell(value) for value in distinct]
     kinds = pl.Enum([name for name in dict.fromkeys(names) if name is not None])

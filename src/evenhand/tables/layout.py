@@ -57,9 +57,13 @@ def drop_extras(
     that the header occurs between them. The frame's columns are named "0", "1" and so on.
     """
     extras = {}
-    body = [row for row in last if any(cell.strip() for cell in row)]
-    while body and (kind := _trailer(body[-1], [*first, *last], len(header))):
-        extras[_cells(body.pop(), header)] = kind
+    for at, row in reversed(list(enumerate(last))):
+        if "".join(row).strip():
+            above = next((cell for cell in last[at - 1] if cell.strip()), "") if at else "?"
+            apart = not above or bool(TOTAL.fullmatch(fold(above)))
+            if not (kind := _trailer(row, [*first, *last], len(header), apart)):
+                break
+            extras[_cells(row, header)] = kind
     under = [cell for cell in _cells(first[0], header) if cell] if first else []
     if len(under) > 1 and all(map(_UNIT.fullmatch, under)):
         extras[_cells(first[0], header)] = "row of units or dashes"
@@ -91,8 +95,8 @@ def _cells(row: Row, header: Row) -> tuple[str, ...]:
     return tuple(cell.strip() for cell in (*row, *[""] * len(header))[: len(header)])
 
 
-def _trailer(row: Row, others: Sequence[Row], width: int) -> str | None:
-    """What kind of extra a row at the foot of the table is, if it is one."""
+def _trailer(row: Row, others: Sequence[Row], width: int, apart: bool) -> str | None:
+    """What kind of extra a row at the foot is, if any. It is `apart` below a gap or the totals."""
     filled = [(i, cell) for i, cell in enumerate(row[:width]) if cell.strip()]
     words = [(i, cell) for i, cell in filled if as_number(cell) is None]
     if not words:
@@ -104,5 +108,5 @@ def _trailer(row: Row, others: Sequence[Row], width: int) -> str | None:
         return None
     if TOTAL.fullmatch(fold(text)):
         return "totals row"
-    alone = len(filled) == 1 and width > 1 and (len(row) == 1 or width > 3 or len(text.split()) > 2)
+    alone = len(filled) == 1 and width > 1 and (len(row) == 1 or apart or len(text.split()) > 2)
     return "footnote" if alone else None

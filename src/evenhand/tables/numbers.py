@@ -14,6 +14,8 @@ _APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 _CURRENCIES = "$€£¥₹"
 _MINUS = "\N{MINUS SIGN}"
 _BLANKS = BLANKS | {"-", "none"}
+#: A spreadsheet's errors, and what people type where they have no amount.
+NO_VALUE = r"^(#[a-z/0]+[!?]|-+|none|unknown|missing)$"
 #: Text that holds this is no amount. A leading zero marks a code.
 NOT_A_NUMBER = r"^0\d|[^-+()\u22120-9eE.,%$€£¥₹'\u2019\s]|^[^0-9]*$|\d-"
 

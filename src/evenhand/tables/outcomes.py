@@ -14,14 +14,14 @@ from evenhand.measure.arrays import Floats
 from evenhand.measure.counts import Axis, Counts
 from evenhand.measure.options import listed
 from evenhand.tables.axes import axis_of
-from evenhand.tables.names import BLANKS, as_number, fold, natural, spell, with_rows
+from evenhand.tables.names import BLANKS, as_number, fold, letters, natural, spell, with_rows
 
 MOST_CLASSES = 200
 _MOST_VALUES_TO_SPLIT = 20
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "sí", "si", "wahr", "vrai", "verdadero"}
 _NO = {"0", "-1", "no", "n", "false", "f", "nein", "non", "falsch", "faux", "falso"}
-#: Beside one of these, the other class is the likelier positive one.
-_REFUSED = re.compile(r"(not?|non)[\W_].*|den(y|ied)|reject(ed)?|declined?|refused?|fail(ed)?")
+_GRANTED = re.compile(r"(approve|accept|grant|pass|hire|admit|select)(d|t?ed)?")
+_REFUSED = re.compile(r"den(y|ied)|(reject|decline|refuse|fail)(e?d)?")
 #: Blanks beside a yes and a no, but possibly a real answer elsewhere.
 _MAYBE_BLANK = {"none", "-", "unknown", "missing"}
 
@@ -158,19 +158,25 @@ def read_flags(
     return flags(axis, sides), sides
 
 
-def _is_negative(name: object) -> bool:
-    key = meaning(spell(name)) or ""
-    return key in _NO or bool(_REFUSED.fullmatch(key))
+def _sure_positive(classes: Sequence[Any]) -> int | None:
+    """Which of two classes is opposite a no, its own negation or, as an approval, a refusal."""
+    keys = [meaning(spell(name)) or "" for name in classes]
+    for at, (yes, no) in enumerate((keys, keys[::-1])):
+        decided = _GRANTED.fullmatch(yes) and _REFUSED.fullmatch(no)
+        negated = letters(no) in {start + letters(yes) for start in ("not", "no", "non")}
+        if decided or negated or (no in _NO and yes not in _NO):
+            return at
+    return None
 
 
 def likely_positive(classes: Sequence[Any]) -> int:
-    """Of a model's two classes, the one opposite a no or a refusal, or else the second."""
-    return int(_is_negative(classes[0]) or not _is_negative(classes[1]))
+    """Which of a model's two classes to take for positive. In doubt it is the second."""
+    return int(_sure_positive(classes) != 0)
 
 
 def guess_note(classes: Sequence[Any]) -> str | None:
     """What to tell a user who did not say which of a model's classes is positive, if anything."""
-    if len(classes) != 2 or _is_negative(classes[0]) != _is_negative(classes[1]):
+    if len(classes) != 2 or _sure_positive(classes) is not None:
         return None
     return (
         f"{quote(classes[1])} was taken for the positive class. If that is wrong, add "

@@ -71,7 +71,10 @@ def _with_options(counts: Counts, given: Mapping[str, Any]) -> Counts:
     saved = counts.plan
     plan, _ = make_plan(counts, {**vars(saved), **given})
     free: dict[str, Any] = {"positive": plan.positive}
-    if not any(saved.bins.values()):  # a band does not tell which values went into it
+    plan = replace(plan, unknown=tuple(dict.fromkeys(saved.unknown + plan.unknown)))
+    added = plan.unknown[len(saved.unknown) :]
+    # A band does not tell which numbers went into it.
+    if not any(saved.bins.values()) or all(as_number(value) is None for value in added):
         free["unknown"] = plan.unknown
     if "regression" not in (plan.task, saved.task):
         free["task"] = plan.task

@@ -14,12 +14,13 @@ from evenhand.measure.options import listed
 from evenhand.measure.plan import Plan
 from evenhand.tables import frames, sources
 from evenhand.tables.features import without_ids
-from evenhand.tables.names import matches
+from evenhand.tables.names import fold, group_key, matches
 from evenhand.tables.request import count_rows, make_plan
 from evenhand.tables.rows import read_frame
 from evenhand.tables.sample import Grouper, Sample
 from evenhand.tables.sources import Origin
 from evenhand.tables.tidy import Tidy, tidy
+from evenhand.tables.unknowns import with_unknowns_blank
 
 #: A plan needs a group. Where the caller has none, a constant stands in.
 _EVERYONE = "everyone"
@@ -51,7 +52,7 @@ def count_roles(data: Any, options: Mapping[str, Any]) -> Roles:
     raw, origin = count_rows(
         data, _planned(options), **_reading(options), scores="none", needs_output=False
     )
-    return Roles(tidy(raw), raw.plan.groups, _roles(raw.plan), origin)
+    return Roles(tidy(with_unknowns_blank(raw)), raw.plan.groups, _roles(raw.plan), origin)
 
 
 def _planned(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,7 +90,8 @@ def read_roles(
     text = () if "model" in options else plan.coded
     frame, origin, notes = _read(data, named, arrays, everything, text=text, **_reading(options))
 
-    ready = tidy(replace(cell_for_each_row(Sample(frame), plan, groups, roles), notes=notes))
+    cells = replace(cell_for_each_row(Sample(frame), plan, groups, roles), notes=notes)
+    ready = tidy(with_unknowns_blank(cells))
     positions = ready.counts.sums["position"].astype(np.intp)
     usable = frame if len(positions) == len(frame) else frame[positions]
     return Rows(ready, groups, roles, origin, usable, positions)
@@ -148,6 +150,10 @@ def cell_for_each_row(
 def _attribute(sample: Sample, name: str, plan: Plan) -> Axis:
     if not plan.bins.get(name):
         return sample.axis(name)
+    if plan.unknown:
+        axis, unknown = sample.axis(name), group_key(plan.unknown)
+        blank = np.array([fold(value or "") in unknown for value in axis.names])[axis.codes]
+        sample = Sample(pl.select(pl.when(pl.Series(~blank)).then(sample.series(name)).alias(name)))
     grouper, codes = Grouper.of(sample, (name,), plan.bins)
     return Axis(tuple(band for (band,) in grouper.groups), codes)
 

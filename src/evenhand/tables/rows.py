@@ -11,13 +11,10 @@ from evenhand.errors import InputError, plural, quote
 from evenhand.tables import sources
 from evenhand.tables.amounts import MANY_NUMBERS
 from evenhand.tables.names import BLANKS, matches
-from evenhand.tables.numbers import NOT_A_NUMBER, Numbers
+from evenhand.tables.numbers import NO_VALUE, NOT_A_NUMBER, Numbers
 from evenhand.tables.sample import Sample
 from evenhand.tables.sources import Origin
 from evenhand.tables.table import Table
-
-#: A spreadsheet's errors, and what people type where they have no amount.
-_NO_VALUE = r"^(#[a-z/0]+[!?]|-+|none|unknown|missing)$"
 
 
 def read_frame(
@@ -94,7 +91,7 @@ def _without_strays(column: pl.Series) -> tuple[pl.Series, list[str]]:
         return column, []
     words = column.str.strip_chars().str.to_lowercase()
     odd = words.cast(pl.Float64, strict=False).is_null() & ~words.is_in(BLANKS).fill_null(True)
-    lacking = odd & words.str.contains(_NO_VALUE)
+    lacking = odd & words.str.contains(NO_VALUE)
     name, stray = (
         quote(column.name),
         column.filter(odd & ~lacking & words.str.contains(NOT_A_NUMBER)),

@@ -12,7 +12,7 @@ from narwhals.exceptions import InvalidOperationError, NarwhalsError
 
 from evenhand.errors import InputError, quote
 from evenhand.tables import layout, numbers
-from evenhand.tables.names import find_columns, group_key
+from evenhand.tables.names import find_columns
 from evenhand.tables.numbers import Numbers
 
 Frame = nw.LazyFrame[Any]
@@ -166,8 +166,8 @@ class Table:
             return number.fill_nan(None) if dtype.is_float() else number
         text = values.cast(nw.String)
         if column.unknown:
-            plainly = text.str.strip_chars().str.to_lowercase()
-            text = nw.when(~plainly.is_in(group_key(column.unknown))).then(text)
+            unknown = [value.strip().lower() for value in column.unknown]
+            text = nw.when(~text.str.strip_chars().str.to_lowercase().is_in(unknown)).then(text)
         if quickly:
             likely = None if column.whole else self.likely_decimal
             first = collect(self.frame.head(_NUMBER_SAMPLE_ROWS).select(text=text))["text"]

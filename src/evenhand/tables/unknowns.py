@@ -2,35 +2,40 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from evenhand.errors import listing, quote
 from evenhand.measure.counts import Counts
 from evenhand.tables.names import BLANKS, fold, group_key
 
 _REFUSING = (
-    r"not|\w+n['\u2019]t|unk(nown)?|declin\w+|refus\w+|missing|blank|opt(ed)?|select"
+    r"not|\w+n['\u2019]t|unk(nown)?|missing|blank|opt(ed)?|select"
     r"|un(specified|disclosed|declared|reported|answered|stated|available)"
     r"|(no|none) (answer|response|data|given)"
 )
 #: Any other word may name a category, as in "Asian, not otherwise specified".
 _FILLING = (
-    r"i|do|does|did|would|rather|(prefer|wish|want)(s|e?s|r?ed)?|choose|chose|to|or|by|my|this|one"
-    r"|out|self|race|ethnicity|gender|sex|information|applicant|patient|applicable"
-    r"|(say|answer|disclos|identif|declar|stat|specif|provid|known|report|given|availab|respond"
+    r"i|do|does|did|to|or|one|out|self|race|ethnicity|gender|sex|applicable"
+    r"|(say|answer|disclos|identif|declar|stat|specif|provid|know|report|given|availab|respond"
     r"|shar|record|collect|indicat)\w*"
 )
-_REFUSAL = re.compile(rf"(({_FILLING})\W+)*({_REFUSING})(\W+({_REFUSING}|{_FILLING}))*|[-?]+")
+_NOTHING_ELSE = re.compile(rf"(({_FILLING})\W+)*({_REFUSING})(\W+({_REFUSING}|{_FILLING}))*\W*")
+#: These mean a refusal in any company.
+_REFUSAL = re.compile(
+    r"\b(declin|refus|(prefer\w*|rather|ch\w+se) not|(not|\w+n['\u2019]t) (wish|want)"
+    r"|not provided by)|^[-?]+$"
+)
+#: A remark in brackets, or a code like "9:" or "U -" at the start.
+_ASIDE = re.compile(r"(?<=.)\(.*?\)|^\w{1,2} *[-:.=] *|^\(")
 
-_MAY_REFUSE = re.compile(rf"\b({_REFUSING})\b|[-?]")
 
-
+@lru_cache(maxsize=4096)
 def is_refusal(name: str) -> bool:
-    """Whether an answer, without any remark in brackets, only says that there is no answer."""
+    """Whether an answer only says that there is no answer."""
     folded = fold(name)
-    if folded not in BLANKS and not _MAY_REFUSE.search(folded):  # as with thousands of branches
-        return False
-    answer = re.sub(r"\(.*?\)", "", folded).strip() or folded.strip("()")
-    return answer in BLANKS - {"", "na"} or bool(_REFUSAL.fullmatch(answer))
+    if folded in BLANKS:
+        return folded not in ("", "na")  # which may be North America
+    return bool(_REFUSAL.search(folded) or _NOTHING_ELSE.fullmatch(_ASIDE.sub("", folded)))
 
 
 def with_unknowns_blank(raw: Counts, refusals: bool = False) -> Counts:

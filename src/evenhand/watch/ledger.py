@@ -23,7 +23,7 @@ MOST_GROUPS = 200
 _MEMORY = 1000
 #: A share's reference is fixed once it rests on this many people.
 REFERENCE_PEOPLE = 1000
-_ARRAYS = ("totals", "recent", "wealth", "latest", "waiting")
+_ARRAYS, _WAITING = ("totals", "recent", "wealth"), ("lone", "met")
 
 
 def pack(array: Floats) -> dict[str, Any]:
@@ -78,10 +78,10 @@ class Book:
     recent: Floats
     #: Games by bets by higher group by lower group.
     wealth: Floats
-    #: Hits and sizes in the latest batch that each group was in, by games by groups.
-    latest: Floats
-    #: Games by groups by groups: 1 where that batch of the first has not yet met the second.
-    waiting: Floats
+    #: A group's hits and size in its latest batch, by games by groups, if no other group was in it.
+    lone: Floats
+    #: Games by groups by groups: 1 where that batch of the first has met the second since.
+    met: Floats
 
     @classmethod
     def empty(cls, attributes: tuple[str, ...], games: int) -> Self:
@@ -125,8 +125,8 @@ class Book:
             self.totals = np.pad(self.totals, (same, same, wider, same))
             self.recent = np.pad(self.recent, (same, same, wider))
             self.wealth = np.pad(self.wealth, (same, same, wider, wider), constant_values=-np.inf)
-            self.latest = np.pad(self.latest, (same, same, wider))
-            self.waiting = np.pad(self.waiting, (same, wider, wider), constant_values=1)
+            self.lone = np.pad(self.lone, (same, same, wider))
+            self.met = np.pad(self.met, (same, wider, wider))
         return np.array(found, dtype=np.intp)
 
     def play(self, tables: Floats, games: Sequence[Game], stake: float, anchor: Bools) -> Floats:
@@ -138,11 +138,7 @@ class Book:
         found = streamed_rates(tables[0], tables[1], [game.rate for game in games])
         size = np.where(np.isnan(found.value), 0, found.size)
         hits = np.nan_to_num(found.value) * size
-        # A group that is not in this batch stands in with its latest, once against each other one.
-        self.latest = np.where(size > 0, [hits, size], self.latest)
-        waiting = ((self.waiting > 0) | (size > 0)[..., None]) & (self.latest[1] > 0)[..., None]
-        meeting = waiting & waiting.swapaxes(1, 2)
-        self.waiting = (waiting & ~meeting).astype(float)
+        (hit, among), meeting = self._meet(np.array([hits, size]))
         played = (
             np.outer(self.compared, self.compared)
             & (anchor[:, None] | anchor)
@@ -157,7 +153,6 @@ class Book:
                 past_size.sum(axis=1, keepdims=True) + 1
             )
             expected = (past_hits + 10 * overall) / (past_size + 10)
-            hit, among = self.latest
             gains = [
                 meeting[i] * sequential.pair_gains(hit[i], among[i], expected[i], g.factor, g.room)
                 for i, g in enumerate(games)
@@ -166,14 +161,33 @@ class Book:
         self.recent = self.recent * np.exp(-size / _MEMORY) + [hits, size]
         return np.array([hits, size])
 
+    def _meet(self, batch: Floats) -> tuple[Floats, Bools]:
+        """The hits and sizes to compare, and for each game which pairs of groups to compare.
+
+        A group that had a batch to itself waits with it, to meet each other group once.
+        """
+        present = batch[1] > 0
+        figures = np.where(present, batch, self.lone)
+        unmet = present[..., None] | (self.met == 0)
+        ready = unmet & (figures[1] > 0)[..., None]
+        meeting = ready & ready.swapaxes(1, 2)
+        alone = (present & self.compared).sum(axis=1, keepdims=True) == 1
+        self.lone = np.where(present, batch * alone, self.lone)
+        self.met = (meeting | ~unmet).astype(float)
+        return figures, meeting
+
     def to_dict(self) -> dict[str, Any]:
-        arrays = {name: pack(getattr(self, name)) for name in _ARRAYS}
+        names = _ARRAYS + _WAITING * bool(self.lone.any())
+        arrays = {name: pack(getattr(self, name)) for name in names}
         return {"attributes": self.attributes, "groups": self.groups, **arrays}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        arrays = (unpack(saved[name]) for name in _ARRAYS)
-        return cls(tuple(saved["attributes"]), list(map(tuple, saved["groups"])), *arrays)
+        totals, recent, wealth = (unpack(saved[name]) for name in _ARRAYS)
+        waiting = [unpack(saved[name]) for name in _WAITING if name in saved]
+        lone, met = waiting or (np.zeros_like(recent), np.zeros_like(wealth[:, 0]))
+        groups = list(map(tuple, saved["groups"]))
+        return cls(tuple(saved["attributes"]), groups, totals, recent, wealth, lone, met)
 
 
 @dataclass

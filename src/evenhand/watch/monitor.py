@@ -17,7 +17,7 @@ from evenhand.tables.tidy import Tidy
 from evenhand.watch import batches
 from evenhand.watch.batches import Batch
 from evenhand.watch.ledger import Book, Ledger, games_for
-from evenhand.watch.overlap import Identity
+from evenhand.watch.overlap import ID_NAME, Identity
 from evenhand.watch.policy import Policy
 from evenhand.watch.status import Status
 from evenhand.watch.store import Seen, Store
@@ -26,7 +26,7 @@ from evenhand.watch.watching import Tables, Watcher, what_is_new
 DEFAULT_DRIFT_TOLERANCE = 0.05
 #: The name under which a whole replayed log is remembered.
 _REPLAYED = "(replayed)"
-#: Fewer people than this, fed from memory with no name, may well match an earlier batch by chance.
+#: Fewer people than this, fed from memory with no name or id, may match another batch by chance.
 _FEWEST_TO_RECOGNISE = 30
 
 
@@ -34,8 +34,9 @@ class Monitor:
     """Watch decisions as they come, against a policy or its keys given as options.
 
     While the limits hold, the chance of ever raising an alarm is at most 1 - confidence, however
-    many batches there are. `state` is a SQLite file that keeps counts between runs and can be
-    shared by several processes; without it they are kept in memory.
+    many batches there are. A batch of one group alone is compared with the batches after it, which
+    assumes that the rates did not move in between. `state` is a SQLite file that keeps counts
+    between runs and can be shared by several processes; without it they are kept in memory.
 
     >>> monitor = Monitor(groups="g", decision="pred", criterion="demographic_parity")
     >>> monitor.update({"g": ["a"] * 100 + ["b"] * 100, "pred": [1] * 120 + [0] * 80}).alarm
@@ -244,7 +245,8 @@ class Monitor:
         """Count what is new in a batch. Returns whether anything was, and notes."""
         store, size = self._store, len(batch.rows)
         name = f"{batch.name}{' (labels)' * labels_only}"
-        by_chance = not (name or from_file) and ready.counts.people.sum() < _FEWEST_TO_RECOGNISE
+        small = ready.counts.people.sum() < _FEWEST_TO_RECOGNISE
+        by_chance = small and not (name or from_file or any(map(ID_NAME.search, batch.keys)))
         earlier = None if by_chance else self._recognise(batch, name, from_file)
         if earlier is not None and earlier.counts is None:
             return False, ()

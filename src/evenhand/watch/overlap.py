@@ -15,15 +15,15 @@ from evenhand.tables.names import BLANKS, fold
 from evenhand.tables.sample import Sample
 from evenhand.watch.batches import Batch
 
-_ID_NAME = re.compile(r"((?i:(^|[\W_])(id|uuid))|[a-z]I[Dd])$")
+ID_NAME = re.compile(r"((?i:(^|[\W_])(id|uuid))|[a-z]I[Dd])$")
 #: In fewer rows than this, any column may be distinct by chance.
 _FEWEST_ROWS = 50
 _SAMPLE_ROWS = 5000
 #: A saved mark is 53 bits of hash for a row's id, 8 for its other values, and a flag for a label.
 _VALUES, _LABELLED, _ID_SHIFT = 0b1_1111_1110, 1, 9
-#: Ids that were not named may be row numbers or returning customers. They mark repeats only if an
-#: earlier batch shares so many of them, or half of its own, and so many of those rows agree.
-_FEWEST_SHARED, _AGREEING = 25, 0.95
+#: Ids that were not named may be row numbers or returning customers, so the rows that share them
+#: must agree. Where rows vary widely, this share will do. Elsewhere all must, and be so many.
+_AGREEING, _FEWEST_SHARED = 0.95, 10
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ class Identity:
                 f"The id {quote(twice)} is in more than one row of {quote(self.ids[0])}. "
                 "Name a column that tells decisions apart."
             )
+        varied = len(np.unique(own & _VALUES)) > min(len(rows) / 2, 100)
         seen, had_label = np.zeros((2, len(distinct)), dtype=bool)
         # Few saved marks share their leading bits with a row here. Only those are searched for.
         bits = min(max(len(distinct).bit_length() + 6, 20), 26)
@@ -74,7 +75,8 @@ class Identity:
             same = distinct[at] == marks >> _ID_SHIFT
             at, marks = at[same], marks[same]
             agreeing = (own[first[at]] == marks & ~_LABELLED).sum()
-            least = max(min(_FEWEST_SHARED, len(every) / 2), _AGREEING * len(at))
+            least = max(len(at), min(_FEWEST_SHARED, len(every) / 2))
+            least = _AGREEING * len(at) if varied else least
             if agreeing >= least or not self.others:
                 seen[at] = True
                 had_label[at[marks & _LABELLED > 0]] = True
@@ -99,7 +101,7 @@ def _names_rows(column: pl.Series) -> bool:
         return False
     if first.n_unique() < 0.98 * len(first):
         return False
-    if _ID_NAME.search(column.name):
+    if ID_NAME.search(column.name):
         return True
     numbers = first.cast(pl.Int64, strict=False)
     if numbers.has_nulls():

@@ -207,4 +207,4 @@ def test_an_id_that_repeats_is_no_feature_and_keeps_its_rows_together():
     rows = pl.concat([pl.DataFrame(customers)] * 10)
     result = compare(rows, groups="g", label="y", methods=["reweighing"])
     assert result.trials[0].accuracy.value < 0.7
-    assert 'Rows with the same "customer_id" were kept together.' in result.notes
+    assert '"customer_id" was taken for an id, and its rows were kept together.' in result.notes

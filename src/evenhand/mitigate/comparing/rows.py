@@ -1,5 +1,6 @@
 """A raw training table, checked and dealt into three parts."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,8 @@ from evenhand.measure.arrays import Floats, Ints, place_in_group
 from evenhand.measure.options import column_names
 from evenhand.mitigate import lottery
 from evenhand.mitigate.base import Training
-from evenhand.tables.features import is_id, without_ids
+from evenhand.tables.amounts import MOST_CATEGORIES
+from evenhand.tables.features import without_ids
 from evenhand.tables.outcomes import guess_note, likely_positive, read_flags
 from evenhand.tables.request import make_plan, positive_in
 from evenhand.tables.rows import left_out, read_sample
@@ -21,6 +23,7 @@ from evenhand.tables.sources import Origin
 #: Of each five people in a cell, which part they go to. The first trains, so no group is unseen.
 _DEAL = np.array([0, 1, 2, 0, 0])
 _FEWEST_OF_AN_OUTCOME = 25
+_ID = re.compile(r"(?i)(^|[\W_])id$")
 
 
 class Parts(NamedTuple):
@@ -61,6 +64,10 @@ class Dataset:
         if len(set(special)) < len(special):
             raise InputError("The group, label, weight and id must all be different columns.")
         features, more = _features(table, columns, special)
+        repeating = None if id_ or columns["features"] else _repeating_id(table, features)
+        if repeating is not None:
+            features.remove(repeating)
+            more.append(f"{quote(repeating)} was taken for an id, and its rows were kept together.")
         flags = read_flags(
             table.series(label), label, positive_in(plan.positive, columns["label"])
         )[0]
@@ -81,8 +88,10 @@ class Dataset:
         everyone = Training(X, group, grouper, y, _weights(table, weight))
         unused = tuple(name for name in table.names if name not in kept)
         classes = _classes(table, label, y)
-        person, said = _people(table, id_, [name for name in unused if name not in special])
-        notes = (*notes, *more, *said)
+        if id_ is not None:
+            lottery.check_ids(table, id_)
+        person = table.axis(who).codes if (who := id_ or repeating) else None
+        notes = (*notes, *more)
         return cls(everyone, label, classes, id_, person, weight, unused, origin, notes)
 
     @property
@@ -126,16 +135,13 @@ def _features(
     return features, notes
 
 
-def _people(table: Sample, id: str | None, unused: list[str]) -> tuple[Ints | None, list[str]]:
-    """Who each row is about: by `id`, or else by an unused id that often repeats. And any note."""
-    if id is not None:
-        lottery.check_ids(table, id)
-        return table.axis(id).codes, []
-    for name in unused:
-        column = table.series(name).alias(name)
-        if is_id(column) and not column.has_nulls() and column.n_unique() < 0.9 * len(column):
-            return table.axis(name).codes, [f"Rows with the same {quote(name)} were kept together."]
-    return None, []
+def _repeating_id(table: Sample, names: list[str]) -> str | None:
+    """A column that is named as an id, and has too many values to be a feature, yet repeats."""
+    for name in filter(_ID.search, names):
+        column = table.series(name)
+        if MOST_CATEGORIES < column.n_unique() < 0.9 * len(column) and not column.has_nulls():
+            return name
+    return None
 
 
 def _weights(table: Sample, column: str | None) -> Floats | None:

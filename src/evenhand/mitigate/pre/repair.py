@@ -75,10 +75,11 @@ class DisparateImpactRemover(Repairer):
         first_seed = (self.random_state or 0) * self.n_features_in_
         self.draw_ = lottery.Draw(ids[0] if ids else None, sample.names, first_seed)
         rows = rows_by_group(training.group, len(grouper.groups))
-        self.shifts_, self.exchanges_ = {}, {}
+        self.shifts_, self.ways_, self.exchanges_ = {}, {}, {}
         for feature in self._repairable(sample):
             name, values = feature.name, feature.values(sample)
             if feature.categories is None:
+                self.ways_[name] = feature.way
                 self.shifts_[name] = transport.shifts(values, rows, grouper.compared)
             else:
                 codes = transport.category_codes(values)
@@ -124,7 +125,7 @@ class DisparateImpactRemover(Repairer):
         _unseen, *members = rows_by_group(group + 1, len(self.grouper_.groups) + 1)
         repaired: dict[str, NDArray[Any]] = {}
         for name, shifts in self.shifts_.items():
-            repaired[name] = values = numbers_of(sample, name).copy()
+            repaired[name] = values = numbers_of(sample, name, self.ways_[name]).copy()
             for rows, shift in zip(members, shifts, strict=True):
                 own = values[rows]
                 values[rows] = own + self.repair * shift(own)
