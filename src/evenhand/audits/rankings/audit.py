@@ -71,7 +71,7 @@ def audit_ranking(
         query: Names the list. Without it, a list is what one `user` saw at one `time`.
         user: Who saw the list. Intervals are over users if this is given, and else over lists.
         rank: The item's position, from 1 or from 0.
-        score: In place of `rank`: the highest score comes first, and ties share a position.
+        score: In place of `rank`: the highest score comes first, and ties share their places.
         groups: Attributes of the items, for exposure.
         relevance: How good the item is for the list, from 0 up.
         user_groups: Attributes of the users, for the quality of their lists.

@@ -25,13 +25,15 @@ PERIODS = 5
 _MEANING = "Variety is the chance that two items shown to one user are on different topics."
 
 
-def variety(totals: Floats, shown: Floats, alone: Floats) -> Floats:
+def variety(totals: Floats, shown: Floats, alone: Floats, squares: Floats | None = None) -> Floats:
     """The chance that two different showings differ in topic, which is fair to short histories.
 
     `totals` has showings by topic on its last axis. An item with several topics is split evenly
-    among them, and `alone` sums the chance that it matches itself, to take that out.
+    among them, and `alone` sums the chance that it matches itself, to take that out. Where ties
+    make fractions of showings, `squares` sums their squares.
     """
-    return 1 - share((totals**2).sum(axis=-1) - alone, shown * (shown - 1))
+    pairs = shown * (shown - 1) if squares is None else (shown**2 - squares).round(9)
+    return 1 - share((totals**2).sum(axis=-1) - alone, pairs)
 
 
 def topic_mixes(topics: pl.Series) -> tuple[Floats, Ints]:
@@ -116,12 +118,13 @@ def bubbles(cells: Cells, layout: Layout, date_order: str | None, standard: Stan
     periods = int(np.clip(np.median(length), 2, PERIODS))
     slot = cells.units * periods + visit.astype(np.intp) * periods // length[cells.units]
 
-    def total(per_showing: Floats) -> Floats:
-        amounts = cells.amount("top") * per_showing[kind]
+    def total(per_showing: Floats, amount: str = "top") -> Floats:
+        amounts = cells.amount(amount) * per_showing[kind]
         return np.bincount(slot, amounts, len(length) * periods).reshape(-1, periods).astype(float)
 
     totals = np.stack([total(topic) for topic in mixes.T], axis=-1)
-    by_user = variety(totals, total(mixes.sum(axis=1)), total((mixes**2).sum(axis=1)))
+    known, alone = mixes.sum(axis=1), (mixes**2).sum(axis=1)
+    by_user = variety(totals, total(known), total(alone, "top2"), total(known, "top2"))
     followed = ~np.isnan(by_user).any(axis=1)
     if not followed.any():
         raise InputError(

@@ -84,6 +84,7 @@ class Tally:
         if self.shares is not None and basis == "rows":
             parts, whole = self.shares[:, None], np.ones(self._shape[0])
         else:
+            self.cells.require_whole_lists()
             parts = self._by_list(basis).T
             whole = parts.sum(axis=0)
         owing = whole > 0  # a list with nothing relevant in it owes nobody anything
@@ -166,8 +167,13 @@ def exposure(tally: Tally, layout: Layout, criterion: str | None, standard: Stan
     judged = {PARITY: paired.ratio(*seen, grain=1)}
     # If all rows are in the top, a list's top is the list, and cannot be skewed against it.
     all_in_top = top[0].sum() == tally.cells.amount("rows").sum()
-    if tally.shares is not None or not all_in_top or criterion == TOP.name:
+    if tally.shares is not None or not all_in_top:
         judged[TOP] = paired.ratio(*top, grain=1)
+    elif criterion == TOP.name:
+        raise InputError(
+            f"Every row is in the top {layout.top}, so --criterion top has nothing to compare it "
+            "with.\nAdd --catalogue FILE or --target GROUP=SHARE, or give a smaller --top."
+        )
     if layout.relevance:
         # The relevance of a typical relevant row: 1 for clicks, however rare they are.
         typical = float(share(*(tally.cells.amount(name).sum() for name in ("merit2", "merit"))))

@@ -36,6 +36,27 @@ class Cells(NamedTuple):
     def amount(self, name: str) -> Floats:
         return self.sums[name].cast(pl.Float64).fill_null(0).to_numpy()
 
+    def require_whole_lists(self) -> None:
+        """Refuse lists that are in pieces: an item set beside itself always gets its due."""
+        lists = int(self.lists.max()) + 1
+        cure = (
+            "A time or an id for each row or page splits a list. Give --query a column that is "
+            "the same for the whole list"
+        )
+        if 2 * (alone := int((np.bincount(self.lists, self.amount("rows")) == 1).sum())) > lists:
+            raise InputError(
+                f"{alone:,} of {plural(lists, 'list')} hold one row, which leaves no order to "
+                f"judge.\n{cure}. If they are whole, give --rank, and --catalogue or --target."
+            )
+        if "highest" in self.sums.columns:  # the order was given as ranks
+            starts = self.amount("lowest")
+            first = max(starts.min(), 1)
+            if 2 * (late := int((np.bincount(self.lists, starts <= first) == 0).sum())) >= lists:
+                raise InputError(
+                    f"{late:,} of {plural(lists, 'list')} start after rank {first:g}.\n{cure}, and "
+                    "keep all its rows."
+                )
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -53,28 +74,25 @@ class Log:
 
 
 def _exposure(layout: Layout) -> dict[str, nw.Expr]:
-    position, relevance = nw.col("position"), nw.col("relevance")
-    amounts = {"exposure": _attention(position), "top": (position <= layout.top).cast(nw.Int32)}
+    seen, relevance = nw.col("seen"), nw.col("relevance")
+    amounts = {"exposure": seen, "top": nw.col("shown")}
     if layout.relevance and layout.groups:
-        amounts |= {"merit": relevance, "gain": relevance * _attention(position)}
-        amounts["merit2"] = relevance * relevance
+        amounts |= {"merit": relevance, "gain": relevance * seen, "merit2": relevance * relevance}
     return amounts
 
 
 def _quality(layout: Layout) -> dict[str, nw.Expr]:
-    position, relevance = nw.col("position"), nw.col("relevance")
-    ideal = nw.col("ideal")
-    shown, deserved = ((rank <= layout.top).cast(nw.Int32) for rank in (position, ideal))
+    shown, relevance, ideal = nw.col("shown"), nw.col("relevance"), nw.col("ideal")
     return {
         "top": shown,
         "merit": relevance * shown,
-        "gain": relevance * shown * _attention(position),
-        "best_gain": relevance * deserved * _attention(ideal),
+        "gain": relevance * nw.col("seen_in_top"),
+        "best_gain": relevance * (ideal <= layout.top).cast(nw.Int32) * _attention(ideal),
     }
 
 
 def _topics(layout: Layout) -> dict[str, nw.Expr]:
-    return {"top": (nw.col("position") <= layout.top).cast(nw.Int32)}
+    return {"top": nw.col("shown"), "top2": nw.col("shown") * nw.col("shown")}
 
 
 def _attention(position: nw.Expr) -> nw.Expr:
@@ -116,6 +134,8 @@ def read_log(data: Any, layout: Layout, catalogue: Any, reading: Mapping[str, An
     for name, frames in found.items():
         windowed = layout.score is not None or name == "quality"
         cells[name] = _cells(frames, layout, queries[name], windowed)
+        if windowed:
+            cells[name].require_whole_lists()
         if items is not None and name != "quality":
             cells[name] = _look_up(cells[name], items, layout)
     return Log(
@@ -164,7 +184,16 @@ def _summed(table: Table, layout: Layout, query: _Query, notes: list[str]) -> pl
                 "alike."
             )
         notes.append(f"{quote(layout.rank)} starts at 0, which was taken as the first position.")
-        return table.query(columns, partial(_group, layout=layout, query=query, first=0))
+        sums = table.query(columns, partial(_group, layout=layout, query=query, first=0))
+        lists = numbered(sums.filter(pl.col("zeros") > 0), list(layout.list_keys)).max() + 1
+        # Lists that were taken for one repeat every rank alike, and not 0 alone.
+        if (zeros := int(sums["zeros"].sum())) > 1.5 * max(lists, sums["ones"].sum()):
+            raise InputError(
+                f"{quote(layout.rank)} is 0 in {plural(zeros, 'row')} of {plural(lists, 'list')}, "
+                "too many for 0 to be first place.\nIf it means not shown, give those rows a rank "
+                "after the last, or remove them and add --catalogue FILE."
+            )
+        return sums.drop("zeros", "ones")
     return sums
 
 
@@ -172,14 +201,24 @@ def _group(rows: Frame, layout: Layout, query: _Query, first: int) -> Frame:
     """The query itself. Only this, and its sums, touch the engine."""
     lists, order = list(layout.list_keys), nw.col("order")
 
-    def ranked(column: str, ties: Any) -> nw.Expr:
-        rank = nw.col(column).rank(ties, descending=True)
+    def ranked(column: str) -> nw.Expr:
+        rank = nw.col(column).rank("ordinal", descending=True)
         return rank.over(lists) if lists else rank
 
-    position = ranked("order", "average") if layout.score else order + (1 - first)
+    position = ranked("order") if layout.score else order + (1 - first)
     # Ranks below 1 are refused afterwards; until then they must not reach a logarithm.
     rows = rows.with_columns(position=nw.when(~order.is_null()).then(position.clip(1)))
+    seen, shown = _attention(nw.col("position")), (nw.col("position") <= layout.top).cast(nw.Int32)
+    worth = {"seen": seen, "shown": shown, "seen_in_top": seen * shown}
+    rows = rows.with_columns(**worth)
+    if layout.score:  # tied rows share the positions that they fill, as a lottery would
+        rows = rows.with_columns(nw.col(*worth).mean().over(*lists, "order"))
     checks = [order.min().alias("lowest"), order.count().alias("rows")]
+    if first == 0:
+        rows = rows.with_columns(
+            zeros=(order == 0).cast(nw.Int32), ones=(order == 1).cast(nw.Int32)
+        )
+        checks += [nw.col("zeros").sum(), nw.col("ones").sum()]
     if layout.rank:
         checks.append(order.max().alias("highest"))
     if layout.relevance:
@@ -189,7 +228,7 @@ def _group(rows: Frame, layout: Layout, query: _Query, first: int) -> Frame:
     if FAULT in rows.collect_schema():
         checks.append(nw.col(FAULT).max())
     if query.amounts is _quality:
-        rows = rows.with_columns(ideal=ranked("relevance", "ordinal"))
+        rows = rows.with_columns(ideal=ranked("relevance"))
     amounts = query.amounts(layout)
     return (
         rows.with_columns(**amounts)
@@ -217,6 +256,11 @@ def _accounting(sums: pl.DataFrame, layout: Layout, origin: Origin) -> list[str]
         notes.append(
             f"{order} repeats within lists, so several lists may have been taken for one. Add "
             "--query COL or --time COL to tell them apart."
+        )
+    if layout.score and list(layout.list_keys) == ["user"]:
+        notes.append(
+            "All of a user's rows were taken for one list. If a user saw several, add --query COL "
+            "or --time COL to tell them apart."
         )
     notes += left_out(
         int(sums["read"].sum()) - int(sums["rows"].sum()), layout.rank or layout.score
