@@ -99,3 +99,15 @@ def test_scikit_learns_own_checks(kind):
     results = check_estimator(kind(), on_fail=None)
     assert len(results) > 40
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_an_effect_of_two_attributes_together_is_taken_out_too():
+    random = np.random.default_rng(0)
+    race, sex, own = (
+        random.choice(["a", "b"], 4000),
+        random.choice(["f", "m"], 4000),
+        random.normal(size=4000),
+    )
+    X = pl.DataFrame({"race": race, "sex": sex, "test": own + 2 * ((race == "b") & (sex == "f"))})
+    model = CounterfactualRegressor(groups=["race", "sex"], graph={"test": ["race", "sex"]})
+    assert np.abs(model.fit(X, own).predict(X) - own).max() < 0.15

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from applicants import applicants, gap
+from samples import people
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
@@ -150,3 +151,13 @@ def test_a_constant_model_is_not_called_a_success():
         model.fit(*applicants(100))
     assert model.summary_.within_limits
     assert not model.summary_.met
+
+
+def test_columns_that_are_named_by_numbers_are_not_taken_for_positions():
+    rows = people(600).select("score", "w", "g").to_pandas()
+    y = (rows["score"] > 0.5).astype(object)
+    named = m.FairLogisticRegression(groups="g", tolerance=0.9).fit(rows, y)
+    numbered = rows.set_axis([2, 1, 0], axis=1)
+    model = m.FairLogisticRegression(groups=0, tolerance=0.9).fit(numbered, y)
+    for X in (numbered, numbered[[0, 1, 2]], rows.to_numpy()):
+        assert np.allclose(model.predict_proba(X), named.predict_proba(rows))

@@ -304,3 +304,13 @@ def test_a_group_that_has_left_is_not_compared_with_one_that_comes_later():
     monitor = eh.Monitor(**PARITY)
     monitor.update({"g": list("abc") * 500, "pred": [1, 0] * 750})
     assert not monitor.update({"g": list("abd") * 500, "pred": [1, 0, 0, 0] * 375}).alarm
+
+
+def test_tables_of_counts_that_match_by_chance_still_count(tmp_path):
+    in_memory, by_file = (eh.Monitor(**PARITY, count="n") for _ in range(2))
+    for day in range(6):
+        table = pl.DataFrame({"g": list("aabb"), "pred": [1, 0] * 2, "n": [day % 2, 49, 1, 49]})
+        table.write_csv(path := tmp_path / f"day{day}.csv")
+        people = [m.update(data).people for m, data in [(in_memory, table), (by_file, path)] * 2]
+    assert people == [597] * 4
+    assert by_file.update(tmp_path / "day0.csv").people == 597

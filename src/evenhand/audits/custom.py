@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from evenhand.audits.subjects import Subject, View
@@ -17,12 +16,13 @@ from evenhand.measure.estimates import Estimates
 from evenhand.measure.means import with_spread
 from evenhand.measure.rates import Higher, Measure
 from evenhand.progress import working
+from evenhand.tables.axes import blanks_in
 from evenhand.tables.request import make_plan
 from evenhand.tables.roles import cell_for_each_row
 from evenhand.tables.rows import left_out, read_frame
 from evenhand.tables.sample import Sample
 from evenhand.tables.sources import Origin
-from evenhand.tables.tidy import Tidy, tidy
+from evenhand.tables.tidy import Tidy, absent_groups, tidy
 
 RESAMPLES = 200
 MOST_PEOPLE = 200_000_000
@@ -55,7 +55,11 @@ def custom(
     def defined(rows: Ints) -> float:
         try:
             return call(rows)
-        except (ValueError, ZeroDivisionError):  # as for an AUC among people of one outcome
+        except (
+            ValueError,
+            ZeroDivisionError,
+            UserWarning,
+        ):  # as for an AUC among people of one outcome
             return np.nan
 
     name = getattr(metric, "__name__", "metric").strip("<>").replace("lambda", "metric")
@@ -71,6 +75,7 @@ def custom(
         value, variance = np.full((2, len(members)), np.nan)
         with working(f"Bootstrapping {name}", len(members)) as step, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a resample often lacks a class, and metrics say so
+            warnings.filterwarnings("error", ".*ill-defined", UserWarning)  # scikit-learn's 0/0
             for group, rows in enumerate(members):
                 value[group] = defined(rows)
                 if np.isfinite(value[group]):
@@ -102,17 +107,21 @@ def _read(
         raise InputError("--metric gets the columns as they are. Leave out --positive and --task.")
     frame, origin, notes = read_frame(data, plan.columns, text=plan.coded, arrays=arrays, **reading)
     used = [name for name in (plan.label, plan.output) if name is not None]
-    complete = frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None)).drop_nulls(used)
+    blank = np.any([blanks_in(frame[name]) for name in used], axis=0)
     shown = replace(plan, label=None, decision=None, score=None, threshold=None, value=plan.output)
-    cells = cell_for_each_row(Sample(complete), shown, plan.groups, {})
+    cells = cell_for_each_row(Sample(frame), shown, plan.groups, {})
     if cells.people.sum() > MOST_PEOPLE:
         raise InputError(f"--metric needs a row for each person, and the limit is {MOST_PEOPLE:,}.")
-    ready = tidy(replace(cells, notes=notes + left_out(len(frame) - len(complete), *used)))
+    ready = tidy(replace(cells.take(~blank), notes=notes + left_out(blank.sum(), *used)))
     kept = ready.counts.sums["position"].astype(np.intp)
-    arguments = [complete[name].to_numpy()[kept] for name in used]
+    arguments = [frame[name].gather(kept).to_numpy() for name in used]
     if plan.threshold is not None:
         arguments[-1] = (arguments[-1] >= plan.threshold).astype(int)
-    return replace(ready, rows_read=len(frame)), arguments, origin
+    return (
+        replace(ready, rows_read=len(frame), absent=absent_groups(cells, blank)),
+        arguments,
+        origin,
+    )
 
 
 def _in_order(arguments: list[NDArray[Any]], weights: NDArray[Any], people: Ints) -> Ints:

@@ -125,7 +125,7 @@ def _scale(counts: Counts, figure: str, cells: Bools) -> float:
         for power in ("", "^2")
     )
     # Only figures from 0 to 1 are sure to have a mean square no larger than their mean.
-    return 0.0 if square <= mean * (1 + 1e-9) else means.deviation(counts, figure, cells)
+    return 0.0 if square <= mean * (1 + 1e-9) else means.usual_deviation(counts, figure, cells)
 
 
 def _scores(counts: Counts) -> Subject:
@@ -134,15 +134,14 @@ def _scores(counts: Counts) -> Subject:
     if counts.plan.label is not None:
         measures.append(rates.AUC)
         if scored(counts, counts.grouped(counts.plan.groups[:1])).are_probabilities:
-            measures.append(rates.CALIBRATION_ERROR)
+            measures += [rates.CALIBRATION_ERROR, rates.CALIBRATION_BIAS]
 
     def estimate(view: View) -> Estimates:
         scores = scored(view.counts, view.grouping)
         everyone = np.ones(len(scores.counts.rows), dtype=bool)
         parts = [means.mean(scores.counts, scores.grouping, "output", everyone)]
-        parts += [
-            method() for method in (scores.auc, scores.calibration_error)[: len(measures) - 1]
-        ]
+        methods = scores.auc, scores.calibration_error, scores.calibration_bias
+        parts += [method() for method in methods[: len(measures) - 1]]
         return Estimates.stack(parts)
 
     scales = {rates.MEAN_SCORE.name: _scale(counts, "output", has_score)}
@@ -165,7 +164,7 @@ def _regression(counts: Counts) -> Subject:
 
     figure, cells = ("label", counts.label.known) if labelled else ("output", counts.decision.known)
     scales = {
-        m.name: float(np.nan_to_num(means.deviation(counts, figure, cells))) for m in measures
+        m.name: float(np.nan_to_num(means.usual_deviation(counts, figure, cells))) for m in measures
     }
     return Subject(measures, _possible(criteria.REGRESSION_CRITERIA, measures), estimate, scales)
 

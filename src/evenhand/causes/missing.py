@@ -5,18 +5,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
-import polars as pl
 
 from evenhand.audits.evidence import GroupGaps
 from evenhand.audits.people import Options, People
 from evenhand.audits.subjects import View
-from evenhand.measure.arrays import Floats
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
 from evenhand.measure.rates import Higher, Measure
 from evenhand.report.blocks import Block, Finding
-from evenhand.tables.axes import axis_of
-from evenhand.tables.names import BLANKS, fold
+from evenhand.tables.axes import blanks_in
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,7 +65,9 @@ def missing_values(
 
 def of_people(people: People) -> MissingValues:
     people.need("groups", *() if people.has("label") else ("features",))
-    blank = {name: _blank(people.rows.frame[name]) for name in people.other_features}
+    blank = {
+        name: blanks_in(people.rows.frame[name]).astype(float) for name in people.other_features
+    }
     if people.has("label"):
         blank[people.rows.roles["label"]] = np.isnan(people.values("label")).astype(float)
     gappy = sorted((name for name in blank if blank[name].any()), key=lambda n: -blank[n].sum())
@@ -86,10 +85,3 @@ def of_people(people: People) -> MissingValues:
 
     audit = counted.judge("missing_values", measures, estimate)
     return MissingValues(audit=audit, complete=not gappy, **people.provenance())
-
-
-def _blank(column: pl.Series) -> Floats:
-    if column.dtype.is_numeric() or column.dtype.is_temporal():
-        return column.to_frame().fill_nan(None)[:, 0].is_null().cast(pl.Float64).to_numpy()
-    axis = axis_of(column)
-    return np.array([fold(name or "") in BLANKS for name in axis.names], float)[axis.codes]

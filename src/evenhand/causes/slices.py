@@ -229,6 +229,10 @@ def of_people(people: People, features: Sequence[str], bins: Mapping[str, Any]) 
     notes = [f"Slices were sought in {listing(features, most=20)}."]
     if people.has("label") and people.has("score") and not people.has("decision"):
         notes.append("The score is searched, and not its errors. For those, add --threshold T.")
+    if many := [
+        f.column for f in levels if f.size > _MOST_CATEGORIES and f.codes.max() == f.size - 1
+    ]:
+        notes.append(f"Only the {_MOST_CATEGORIES} commonest values of {listing(many)} were tried.")
     if not search.exhaustive:
         notes.append("There are too many combinations to try all, so the most promising were.")
     return Slices(

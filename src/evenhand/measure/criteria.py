@@ -98,6 +98,7 @@ SCORE_CRITERIA = (
         "calibration_parity",
         "Do scores match the real chances equally well?",
         rates.CALIBRATION_ERROR,
+        rates.CALIBRATION_BIAS,
         main=True,
     ),
 )

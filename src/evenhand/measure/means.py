@@ -37,6 +37,9 @@ def with_spread(value: Floats, n: Floats, size: Floats, variance: Floats) -> Est
     defined = np.isfinite(variance + value)
     part = share(size[defined], size[defined].sum())
     pooled = part @ (variance[defined] + (value[defined] - part @ value[defined]) ** 2)
+    if pooled <= 1e-14 * np.max(value[defined] ** 2, initial=0):
+        # Everyone looks alike, but the next person might not be.
+        variance = share(np.maximum(value**2, 1), size)
     moderated = (size * variance + _BORROWED_PEOPLE * pooled) / (size + _BORROWED_PEOPLE)
     spread = np.sqrt(np.maximum(variance, moderated))
     return Estimates(value[None], n[None], size[None], spread[None])
@@ -54,3 +57,16 @@ def deviation(counts: Counts, figure: str, cells: Bools) -> float:
     weight = counts.weight[cells].sum()
     first, second = (share(counts.sums[figure + p][cells].sum(), weight) for p in ("", "^2"))
     return float(np.sqrt(np.maximum(second - first**2, 0)))
+
+
+def usual_deviation(counts: Counts, figure: str, cells: Bools) -> float:
+    """The same, but at most twice that within a typical group, which one outlier cannot inflate."""
+    grouping = counts.grouped(counts.plan.groups)
+    weight, first, second = (
+        grouping.total(amounts * cells)
+        for amounts in (counts.weight, counts.sums[figure], counts.sums[f"{figure}^2"])
+    )
+    within = share(second, weight) - share(first, weight) ** 2
+    within = np.sort(within[(grouping.total(counts.people * cells) >= 30) & (within > 0)])
+    most = 2 * np.sqrt(within[(len(within) - 1) // 2]) if len(within) > 1 else np.inf
+    return float(np.minimum(deviation(counts, figure, cells), most))

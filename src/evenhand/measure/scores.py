@@ -1,10 +1,11 @@
 """What score levels show: ranking quality, calibration, and the effect of any threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from evenhand.measure import means
 from evenhand.measure.arrays import Floats, Ints, share
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.counts import Counts, Grouping
@@ -119,6 +120,19 @@ class Scores:
         size = share(total**2, weight2.sum(axis=2))
         observed = Estimates(share(weight[:, :, 1], total), people.sum(axis=2), size)
         return share(score.sum(axis=2), total), observed
+
+    def calibration_bias(self) -> Estimates:
+        """Outcomes less scores, on average. Two groups can be equally far off in opposite ways."""
+        counts = self.counts
+        sums, y = dict(counts.sums), counts.label.codes == 1
+        for weight, end in ((counts.weight, ""), (counts.weight2, "*w")):
+            if f"output{end}" in sums:
+                score, square = sums[f"output{end}"], sums[f"output^2{end}"]
+                sums |= {
+                    f"x{end}": y * weight - score,
+                    f"x^2{end}": y * (weight - 2 * score) + square,
+                }
+        return means.mean(replace(counts, sums=sums), self.grouping, "x", counts.label.known)
 
     def calibration_error(self) -> Estimates:
         """The mean distance between score and observed share, over the tenths of the scores."""

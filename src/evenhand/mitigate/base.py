@@ -18,7 +18,7 @@ from evenhand.measure.options import seed
 from evenhand.tables import outcomes
 from evenhand.tables.axes import axis_of
 from evenhand.tables.frames import check_aligned, to_series
-from evenhand.tables.names import spell
+from evenhand.tables.names import fold, spell
 from evenhand.tables.sample import Grouper, Sample
 
 
@@ -88,6 +88,8 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
             warnings.warn("No groups were given, so nothing is mitigated.", FairnessWarning, 3)
         self.grouper_, group = Grouper.fit(sample, self.groups, self.bins)
         self.n_features_in_ = len(sample.names)
+        # A frame's columns may be named by numbers, which need not be their positions.
+        self._titles = sample.names
         self.__dict__.pop("feature_names_in_", None)
         if sample.named:
             self.feature_names_in_ = np.array(sample.names, dtype=object)
@@ -99,14 +101,14 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
         if "n_features_in_" not in vars(self):
             check_is_fitted(self)
         sample = self._checked(X)
-        fitted = vars(self).get("feature_names_in_")
-        if not sample.named or fitted is None:
+        if not (sample.named and "feature_names_in_" in vars(self)):
             if len(sample.names) != self.n_features_in_:
                 raise InputError(
                     f"X has {len(sample.names)} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input."
                 )
-            sample.names = tuple(map(str, range(self.n_features_in_) if fitted is None else fitted))
+            if sample.kind == "numpy" or set(sample.names) != set(self._titles):
+                sample.names = self._titles
         return sample
 
     def _checked(self, X: Any) -> Sample:
@@ -120,9 +122,11 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
         options = {"dtype": None} if holds_text else {}
         finite = False if holds_text else "allow-nan"
         given = mixed if holds_text else X
-        return Sample(
-            check_array(given, estimator=self, input_name="X", ensure_all_finite=finite, **options)
-        )
+        try:
+            checks = {"estimator": self, "input_name": "X", "ensure_all_finite": finite}
+            return Sample(check_array(given, **checks, **options))
+        except ValueError as error:
+            raise InputError(str(error)) from error
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -176,9 +180,14 @@ def read_classes(y: Any, positive: Any = None, many: bool = False) -> tuple[NDAr
         raise InputError(
             f"y holds NaN, a blank or infinity ({blank} blank). Fit on rows whose outcome is known."
         )
+    alike = [fold(name or "") for name in axis.names]
+    if len(set(alike)) < len(alike):
+        axis = axis.renamed(alike, dict.fromkeys(alike))
     first = np.empty(len(axis.names), dtype=np.intp)
     first[axis.codes] = np.arange(len(array))
     classes = array[first]
+    if classes.dtype == object and all(isinstance(c, int | np.bool_) for c in classes):
+        classes = np.array(classes.tolist())  # as where a column with blanks has had them dropped
     kind = type_of_target(classes, raise_unknown=True)
     if kind == "continuous":
         raise InputError("Unknown label type: continuous. y must hold classes, and not amounts.")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from evenhand.measure.arrays import Ints
+from evenhand.measure.arrays import Bools, Ints
 from evenhand.measure.counts import Axis, combine
-from evenhand.tables.names import spell
+from evenhand.tables.names import BLANKS, fold, spell
 
 #: Below this many values, plain Python is quicker than a query.
 _FEW = 2000
@@ -20,6 +20,14 @@ def axis_of(values: pl.Series) -> Axis:
     if values.dtype in (pl.Float32, pl.Decimal):  # 0.1 should not come out as 0.10000000149
         values = values.cast(pl.String).cast(pl.Float64)
     return axis_of_list(values.to_list()) if len(values) < _FEW else _named(*_numbered(values))
+
+
+def blanks_in(values: pl.Series) -> Bools:
+    """The rows that are empty, NaN, or a mark such as "?" or "NA"."""
+    if values.dtype.is_numeric() or values.dtype.is_temporal():
+        return (values.fill_nan(None) if values.dtype.is_float() else values).is_null().to_numpy()
+    axis = axis_of(values)
+    return np.array([fold(name or "") in BLANKS for name in axis.names])[axis.codes]
 
 
 def axis_of_list(values: list[object]) -> Axis:

@@ -98,12 +98,13 @@ def check_size(counts: Counts) -> None:
 
 
 def is_multiclass(counts: Counts, found: dict[str, Values]) -> bool:
-    """Whether the user said so, or label and decision share three or more classes."""
+    """Whether the user said so, or the label has three or more classes that the decision uses."""
     if counts.plan.task is not None or counts.plan.positive or counts.plan.score is not None:
         return counts.plan.task == "multiclass"
     if len(found) < 2 or any(v.self_evident or v.continuous for v in found.values()):
         return False
-    return len(found["label"].found.keys() & found["decision"].found.keys()) > 2
+    label, decision = (found[role].found.keys() for role in ("label", "decision"))
+    return len(label & decision) > 2 or (len(label) > 2 and len(decision) > 1 and decision < label)
 
 
 def positives(given: Mapping[str, Sequence[str]], found: dict[str, Values]) -> dict[str, set[str]]:

@@ -60,7 +60,7 @@ def tidy(raw: Counts, blank_groups_shown: bool = True) -> Tidy:
     _note(notes, counts.rows[undecided], f"a blank or NaN {quote(plan.output)}", "left out")
     nobody = ~undecided & (counts.people == 0)
     _note(notes, counts.rows[nobody], f"a {quote(plan.count)} of 0", "left out")
-    absent = _absent(counts, undecided) if undecided.any() else {}
+    absent = absent_groups(counts, undecided) if undecided.any() else {}
     notes += [
         f"In {quote(column)}, {quote(plan.output)} is always blank for "
         f"{listing(map(quote, names), most=5)}, so no comparison of these groups can pass."
@@ -102,7 +102,7 @@ def tidy(raw: Counts, blank_groups_shown: bool = True) -> Tidy:
     return Tidy(counts, multiclass, int(raw.rows.sum()), tuple(notes), absent)
 
 
-def _absent(counts: Counts, undecided: Bools) -> dict[str, list[str]]:
+def absent_groups(counts: Counts, undecided: Bools) -> dict[str, list[str]]:
     """The groups in which nobody has a decision. A lone row is more likely a stray line."""
     absent = {}
     for column in counts.plan.groups:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evenhand.errors import InputError, listing, nearest, plural, quote
+from evenhand.measure.arrays import off_device
 from evenhand.progress import working
 from evenhand.storage import PathLike, located, replacing
 from evenhand.tables import files, text
@@ -136,7 +137,7 @@ def read_vectors(source: Any, limit: int | None = None) -> Vectors:
             f"{type(source).__name__}."
         )
     kept = list(islice(words, limit))
-    return Vectors(map(str, kept), [source[word] for word in kept])
+    return Vectors(map(str, kept), [off_device(source[word]) for word in kept])
 
 
 def _read_file(source: PathLike, limit: int | None) -> Vectors:

@@ -1,6 +1,8 @@
 """Rows as batches for the monitor, and how a batch is recognised when it comes again."""
 
 import hashlib
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.errors import InputError
+from evenhand.measure.arrays import Floats
 from evenhand.measure.plan import Plan
 from evenhand.mitigate import lottery
 from evenhand.tables import dates, frames, tally
@@ -20,6 +23,9 @@ from evenhand.tables.unknowns import with_unknowns_blank
 
 #: A batch is recognised by its length and by this many of its rows.
 _ROWS_IN_DIGEST = 600
+#: Rows that differ from the one before them this often will not come again by chance.
+_FEWEST_CHANGES = 25
+ID_NAME = re.compile(r"((?i:(^|[\W_])(id|uuid))|[a-z]I[Dd])$")
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,8 @@ class Batch:
     plan: Plan
     #: The period or the name that the user gave. Empty if there is neither.
     name: str
+    #: The name of the file that the rows came from, if any.
+    file: str = ""
     _shorter: dict[int, "Batch"] = field(default_factory=dict, init=False, repr=False)
 
     def counted(self) -> Tidy:
@@ -67,8 +75,7 @@ class Batch:
         return self._shorter[length]
 
     @cached_property
-    def fingerprint(self) -> str:
-        """With `keys`, it does not depend on the order of the rows."""
+    def _tickets(self) -> Floats:
         rows, length = self._marks, len(self.rows)
         if length > _ROWS_IN_DIGEST and not self.keys:
             rows = rows[np.linspace(0, length - 1, _ROWS_IN_DIGEST).astype(int)]
@@ -77,20 +84,31 @@ class Batch:
             key = rows[self.keys[0]]
             numbers = key.cast(pl.Float64, strict=False) if key.dtype == pl.String else key
             rows = rows.top_k(_ROWS_IN_DIGEST, by=pl.lit(key if numbers.has_nulls() else numbers))
-        drawn = lottery.tickets(Sample(rows), rows.columns)
+        return lottery.tickets(Sample(rows), rows.columns)
+
+    @cached_property
+    def distinctive(self) -> bool:
+        """Whether others could hardly give the same rows. In a table of counts, they can."""
+        changes = int(np.count_nonzero(np.diff(self._tickets)))
+        return changes >= _FEWEST_CHANGES or any(map(ID_NAME.search, self.keys))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """With `keys`, it does not depend on the order of the rows."""
+        drawn = self._tickets
         if self.keys and len(np.unique(drawn)) == len(drawn):
-            drawn.sort()
-        return hashlib.blake2b(drawn.astype("<f8").tobytes(), digest_size=12).hexdigest()
+            drawn = np.sort(drawn)
+        source = b"" if self.distinctive or self.name else os.fsencode(self.file)
+        return hashlib.blake2b(drawn.astype("<f8").tobytes() + source, digest_size=12).hexdigest()
 
 
-def split(
-    rows: pl.DataFrame, plan: Plan, name: str | None, timing: dict[str, Any]
-) -> Iterator[Batch]:
+def split(whole: Batch, name: str | None, timing: dict[str, Any]) -> Iterator[Batch]:
     """One batch or, given a time column, one for each period, in order."""
+    rows = whole.rows
     if timing.get("time") is None:
         if timing.get("every") or timing.get("date_order"):
             raise InputError("--every and --date-order need the column of dates: add --time COL.")
-        yield Batch(rows, plan, name or "")
+        yield replace(whole, name=name or "")
         return
     period = dates.periods(
         rows[timing["time"]], timing.get("every", "day"), timing.get("date_order")
@@ -99,4 +117,4 @@ def split(
         "\0", as_dict=True, include_key=False
     )
     for (title,), part in sorted(parts.items()):
-        yield Batch(part, plan, f"{str(title).strip()} {name or ''}".strip())
+        yield replace(whole, rows=part, name=f"{str(title).strip()} {name or ''}".strip())

@@ -17,7 +17,7 @@ from evenhand.tables.tidy import Tidy
 from evenhand.watch import batches
 from evenhand.watch.batches import Batch
 from evenhand.watch.ledger import Book, Ledger, games_for
-from evenhand.watch.overlap import ID_NAME, Identity
+from evenhand.watch.overlap import Identity
 from evenhand.watch.policy import Policy
 from evenhand.watch.status import Status
 from evenhand.watch.store import Seen, Store
@@ -26,8 +26,9 @@ from evenhand.watch.watching import Tables, Watcher, what_is_new
 DEFAULT_DRIFT_TOLERANCE = 0.05
 #: The name under which a whole replayed log is remembered.
 _REPLAYED = "(replayed)"
-#: Fewer people than this, fed from memory with no name or id, may match another batch by chance.
-_FEWEST_TO_RECOGNISE = 30
+#: Rows in memory that could match by chance are a repeat only of the batch just before them, and
+#: only if they stand for this many people.
+_FEWEST_TO_RETRY = 30
 
 
 class Monitor:
@@ -124,9 +125,10 @@ class Monitor:
             ],
             **self.policy.reading,
         )
-        parts = list(batches.split(rows, plan, None if batch_id is None else str(batch_id), timing))
+        everything = Batch(rows, plan, "", origin.title if origin.paths else "")
+        parts = list(batches.split(everything, None if batch_id is None else str(batch_id), timing))
         timed = timing.get("time") is not None
-        everything = Batch(rows, plan, "") if timed else parts[0]
+        everything = everything if timed else parts[0]
         whole = everything.counted()
         said = dict.fromkeys((*notes, *whole.notes))
         identity = Identity.of(rows, plan, timing.get("id"))
@@ -134,16 +136,13 @@ class Monitor:
         with self._store.transaction(), working("Replaying", len(parts)) as advance:
             ledger = self._ledger()
             if batch_id is None and not labels_only:
-                self._check_periods(
-                    everything, timing.get("every", "day") if timed else None, bool(origin.paths)
-                )
+                self._check_periods(everything, timing.get("every", "day") if timed else None)
             for part in parts:
                 is_new, remarks = self._take(
                     ledger,
                     part,
                     whole if len(parts) == 1 else part.counted(),
                     labels_only,
-                    bool(origin.paths),
                     identity,
                 )
                 repeats += not is_new
@@ -207,23 +206,23 @@ class Monitor:
         ledger = self._store.document("ledger")
         return Ledger.from_dict(ledger) if ledger else self._empty()
 
-    def _recognise(self, batch: Batch, name: str, from_file: bool) -> Seen | None:
+    def _recognise(self, batch: Batch, name: str) -> Seen | None:
         """The batch of that name which this one repeats or continues."""
         size = len(batch.rows)
         same = self._store.same_batch(name, size, batch.fingerprint)
         # Nameless rows in memory may start as an earlier batch did by mere chance.
-        if same is not None or not (batch.name or from_file or batch.keys):
+        if same is not None or not (batch.name or batch.file or batch.keys):
             return same
         shorter = self._store.shorter_batches(name, batch.opening, size)
         return next(
             (seen for seen in shorter if batch.first(seen.rows).fingerprint == seen.digest), None
         )
 
-    def _check_periods(self, whole: Batch, every: str | None, from_file: bool) -> None:
+    def _check_periods(self, whole: Batch, every: str | None) -> None:
         """Refuse rows that were fed before under other periods, which would hide the repeat."""
-        replayed = self._recognise(whole, _REPLAYED, from_file)
+        replayed = self._recognise(whole, _REPLAYED)
         before = json.loads(replayed.counts) if replayed and replayed.counts else every
-        if every and not replayed and self._recognise(whole, "", from_file):
+        if every and not replayed and self._recognise(whole, ""):
             before = None
         if before != every:
             how = f"with --time and --every {before}" if before else "without --time"
@@ -239,15 +238,15 @@ class Monitor:
         batch: Batch,
         ready: Tidy,
         labels_only: bool,
-        from_file: bool,
         identity: Identity | None,
     ) -> tuple[bool, tuple[str, ...]]:
         """Count what is new in a batch. Returns whether anything was, and notes."""
         store, size = self._store, len(batch.rows)
         name = f"{batch.name}{' (labels)' * labels_only}"
-        small = ready.counts.people.sum() < _FEWEST_TO_RECOGNISE
-        by_chance = small and not (name or from_file or any(map(ID_NAME.search, batch.keys)))
-        earlier = None if by_chance else self._recognise(batch, name, from_file)
+        earlier = self._recognise(batch, name)
+        if earlier and earlier.rows == size and not (name or batch.file or batch.distinctive):
+            retried = store.is_latest(earlier) and ready.counts.people.sum() >= _FEWEST_TO_RETRY
+            earlier = earlier if retried else None
         if earlier is not None and earlier.counts is None:
             return False, ()
         tables = self._watcher.tabulate(ledger, ready.counts)

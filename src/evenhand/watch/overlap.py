@@ -1,6 +1,5 @@
 """Rows that were fed before, in a file that overlaps an earlier one."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,9 +12,8 @@ from evenhand.measure.plan import Plan
 from evenhand.mitigate import lottery
 from evenhand.tables.names import BLANKS, fold
 from evenhand.tables.sample import Sample
-from evenhand.watch.batches import Batch
+from evenhand.watch.batches import ID_NAME, Batch
 
-ID_NAME = re.compile(r"((?i:(^|[\W_])(id|uuid))|[a-z]I[Dd])$")
 #: In fewer rows than this, any column may be distinct by chance.
 _FEWEST_ROWS = 50
 _SAMPLE_ROWS = 5000

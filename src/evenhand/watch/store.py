@@ -119,6 +119,9 @@ class Store:
         row = self._database.execute(query, [name, rows, digest]).fetchone()
         return row and Seen(*row)
 
+    def is_latest(self, batch: Seen) -> bool:
+        return bool(self._database.execute("SELECT max(id) FROM batches").fetchone()[0] == batch.id)
+
     def shorter_batches(self, name: str, opening: int, rows: int) -> list[Seen]:
         """The latest batches that a longer one, with the same first row, might continue."""
         query = (

@@ -100,3 +100,13 @@ def test_a_pandas_frame_keeps_its_index_and_on_request_its_group():
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(InputError, match=message):
         remover(**options).fit(X)
+
+
+@pytest.mark.parametrize("repair", [0.5, 1])
+def test_counts_and_flags_keep_to_values_that_every_group_has(repair):
+    random, man = np.random.default_rng(0), np.arange(4000) % 2
+    X = pl.DataFrame({"man": man, "kids": random.poisson(2 + 3 * man)})
+    X = X.with_columns(car=random.binomial(1, 0.3 + 0.5 * man))
+    repaired = DisparateImpactRemover(groups="man", repair=repair).fit_transform(X)
+    assert all(set(repaired[name]) <= set(X[name]) for name in repaired.columns)
+    assert abs(np.diff(np.bincount(man, repaired["kids"]) / 2000)) < 3.4 - 2.6 * repair

@@ -21,6 +21,8 @@ class Amount:
     column: Feature
     parents: Features
     regressor: Any
+    #: Two rows of positions in the parents' matrix: categories that together have their own effect.
+    joint: Ints
 
     @classmethod
     def fit(
@@ -29,11 +31,18 @@ class Amount:
         values = column.values(sample)
         known = _known(column, values)
         model = LinearRegression() if regressor is None else clone(regressor)
-        model.fit(parents.dense(sample)[known], values[known], sample_weight=weight[known])
-        return cls(column, parents, model)
+        matrix, values, weight = parents.dense(sample)[known], values[known], weight[known]
+        model.fit(matrix, values, sample_weight=weight)
+        joint = np.zeros((2, 0), dtype=np.intp)
+        if regressor is None and sum(parents.categorical) > 1:
+            joint = _joint(parents, matrix, values - model.predict(matrix), weight)
+        if joint.size:
+            model.fit(_with_products(matrix, joint), values, sample_weight=weight)
+        return cls(column, parents, model, joint)
 
     def expected(self, sample: Sample) -> Floats:
-        return np.asarray(self.regressor.predict(self.parents.dense(sample)), dtype=float)
+        matrix = _with_products(self.parents.dense(sample), self.joint)
+        return np.asarray(self.regressor.predict(matrix), dtype=float)
 
     def residual(self, sample: Sample) -> Floats:
         """The person's own part, which stays the same in every world."""
@@ -92,6 +101,22 @@ class Category:
         at = np.arange(len(own))
         at[known[has != had]] = len(own) + has[has != had]
         return pool["x"].gather(at)
+
+
+def _joint(parents: Features, matrix: Floats, residual: Floats, weight: Floats) -> Ints:
+    """The pairs of categories whose people plainly stray from a sum of separate effects."""
+    at = np.flatnonzero(np.repeat(parents.categorical, [c.width for c in parents.columns]))
+    flags = matrix[:, at]
+    people, total, square = (
+        flags.T * amounts @ flags
+        for amounts in (weight > 0, weight * residual, (weight * residual) ** 2)
+    )
+    strays = (people >= 30) & (total**2 > 16 * square)  # by four standard errors
+    return at[np.array(np.nonzero(np.triu(strays, 1)))]
+
+
+def _with_products(matrix: Floats, pairs: Ints) -> Floats:
+    return np.hstack([matrix, matrix[:, pairs[0]] * matrix[:, pairs[1]]]) if pairs.size else matrix
 
 
 def _transitions(had: Ints, before: Floats, after: Floats) -> Floats:

@@ -15,7 +15,7 @@ from evenhand.mitigate import lottery
 from evenhand.mitigate.concealment import Probed, Repairer
 from evenhand.mitigate.pre import transport
 from evenhand.tables.amounts import as_amounts
-from evenhand.tables.features import Feature, Features, numbers_of
+from evenhand.tables.features import Feature, Features
 from evenhand.tables.sample import Sample
 
 
@@ -29,7 +29,8 @@ class DisparateImpactRemover(Repairer):
 
     Args:
         groups: The protected column of X, or a list of them for their intersection.
-        repair: From 0, which changes nothing, to 1, which makes the distributions the same.
+        repair: From 0, which changes nothing, to 1, which makes the distributions the same, as
+            far as ties allow. A column of a few shared values, such as counts, keeps to those.
         features: The columns to repair; by default all. Dates and true-or-false never are.
         categories: Repair text columns too. A category has no order, so a lottery picks the
             people whose category changes. The same person always gets the same result.
@@ -75,12 +76,12 @@ class DisparateImpactRemover(Repairer):
         first_seed = (self.random_state or 0) * self.n_features_in_
         self.draw_ = lottery.Draw(ids[0] if ids else None, sample.names, first_seed)
         rows = rows_by_group(training.group, len(grouper.groups))
-        self.shifts_, self.ways_, self.exchanges_ = {}, {}, {}
+        self.shifts_, self.exchanges_ = {}, {}
         for feature in self._repairable(sample):
             name, values = feature.name, feature.values(sample)
             if feature.categories is None:
-                self.ways_[name] = feature.way
-                self.shifts_[name] = transport.shifts(values, rows, grouper.compared)
+                shifts = transport.shifts(values, rows, grouper.compared)
+                self.shifts_[name] = feature, shifts, transport.steps_of(values)
             else:
                 codes = transport.category_codes(values)
                 found, first = np.unique(codes, return_index=True)
@@ -124,19 +125,20 @@ class DisparateImpactRemover(Repairer):
     def _repaired(self, sample: Sample, group: Ints) -> Any:
         _unseen, *members = rows_by_group(group + 1, len(self.grouper_.groups) + 1)
         repaired: dict[str, NDArray[Any]] = {}
-        for name, shifts in self.shifts_.items():
-            repaired[name] = values = numbers_of(sample, name, self.ways_[name]).copy()
+        for name, (feature, shifts, steps) in self.shifts_.items():
+            repaired[name] = values = feature.values(sample).copy()
             for rows, shift in zip(members, shifts, strict=True):
                 own = values[rows]
-                values[rows] = own + self.repair * shift(own)
+                moved = own + self.repair * shift(own)
+                values[rows] = moved if steps is None else transport.on_steps(moved, own, steps)
         for draw, (name, (feature, spellings, exchanges)) in enumerate(self.exchanges_.items()):
             codes = transport.category_codes(feature.values(sample))
             # Each column has a draw of its own.
             own_draw = replace(self.draw_, random_state=(self.draw_.random_state or 0) + draw)
-            moved, tickets = codes.copy(), own_draw.tickets(sample)
+            new, tickets = codes.copy(), own_draw.tickets(sample)
             for rows, exchange in zip(members, exchanges, strict=True):
-                moved[rows] = exchange(codes[rows], tickets[rows], self.repair)
-            repaired[name] = np.where(moved == codes, _texts(sample, name), spellings[moved])
+                new[rows] = exchange(codes[rows], tickets[rows], self.repair)
+            repaired[name] = np.where(new == codes, _texts(sample, name), spellings[new])
         by_position = {self.columns_.index(name): values for name, values in repaired.items()}
         return _replaced(sample.select(self.columns_), by_position)
 

@@ -53,6 +53,22 @@ def shifts(numbers: Floats, rows: list[Ints], compared: Bools) -> list[Shift]:
     return list(map(towards_median, ordered, _trust(sizes)))
 
 
+def steps_of(numbers: Floats) -> Floats | None:
+    """The values of a column that many people share, as counts and flags are. Otherwise None."""
+    if len(np.unique(numbers[: 10 * _KNOTS])) > _KNOTS:
+        return None
+    steps = np.unique(numbers[~np.isnan(numbers)])
+    return steps if 1 < len(steps) <= min(len(numbers) / 10, _KNOTS) else None
+
+
+def on_steps(moved: Floats, own: Floats, steps: Floats) -> Floats:
+    """The nearest steps, and of two the one nearer home. A value between them names a group."""
+    middles = (steps[1:] + steps[:-1]) / 2
+    down, up = (steps[middles.searchsorted(moved, side)] for side in ("left", "right"))
+    inside = (steps[0] <= moved) & (moved <= steps[-1]) & (moved != own)
+    return np.where(inside, np.where(own < moved, down, up), moved)
+
+
 @dataclass(frozen=True, eq=False)
 class Exchange:
     """How one group's categories change: the chance of leaving each, and where leavers go."""

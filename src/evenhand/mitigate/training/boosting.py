@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from evenhand.errors import require
-from evenhand.measure.arrays import Bools, Floats, share
+from evenhand.measure.arrays import Bools, Floats, Ints, place_in_group, share
 from evenhand.measure.criteria import Limits
 from evenhand.mitigate.base import Training
 from evenhand.mitigate.retrained import LogOddsClassifier
@@ -25,6 +25,9 @@ _STEERED_TREES, _MOST_STEERED_TREES = 60, 200
 _STEERING = {"learning_rate": 0.2, "num_leaves": 12}
 #: Trees answer a change of price some rounds late, so the excess is projected this far ahead.
 _ROUNDS_AHEAD = 1 / _STEERING["learning_rate"]
+#: On fewer rows the later trees close much of a gap by learning people's groups by heart, so one
+#: row in so many is kept from them, to check their work.
+_MANY_ROWS, _ONE_IN = 100_000, 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -145,12 +148,15 @@ class _Steering:
         self.continues = bool(self.constraints.worst(selected) and np.ptp(score))
         self.group = training.group
         self.weight = rates.weight * len(score)
+        self.checking = _checking(rates.cell) if len(score) < _MANY_ROWS else np.zeros(0)
         # The plain trees have learned what the labels can teach. Their chances, put right for
         # each group, stand in for the labels, so that the later trees have no noise to chase.
         chance = expit(score)
         surprise = np.bincount(self.group, self.weight * (training.y - chance))
         slope = np.bincount(self.group, self.weight * chance * (1 - chance))
         self.positive = expit(score + np.nan_to_num(share(surprise, slope))[self.group])
+        if self.checking.any():
+            self.weight = self.weight * (self.checking == 0) * _ONE_IN / (_ONE_IN - 1)
 
     def _loss(self, selected: Floats) -> tuple[float, float]:
         """What ranks the rounds: first the limits themselves, then errors and the aim inside."""
@@ -175,8 +181,13 @@ class _Steering:
         decisions = score > 0
         selected = self.constraints.rates.selected(decisions)
         previous, self.excess = self.excess, self.constraints.excess(selected)
-        self.multipliers.update(self.excess + _ROUNDS_AHEAD * (self.excess - previous))
         loss = self._loss(selected)
+        if self.checking.any():
+            changes = (decisions.astype(float) - self.plain) * self.checking
+            on_new_rows = self.constraints.rates.selected(self.plain + changes)
+            self.excess = np.maximum(self.excess, self.limits.excess(on_new_rows))
+            loss = max(loss[0], self.limits.worst(on_new_rows)), loss[1]
+        self.multipliers.update(self.excess + _ROUNDS_AHEAD * (self.excess - previous))
         if improved := loss < self.least_loss:
             self.least_loss, self.best = loss, decisions
         self.rounds += 1
@@ -184,6 +195,13 @@ class _Steering:
             _MOST_STEERED_TREES if self.least_loss[0] else _STEERED_TREES
         )
         return improved
+
+
+def _checking(cell: Ints) -> Floats:
+    """For the rows that check the later trees, how many of their cell each stands for; else 0."""
+    order, kept = np.argsort(cell, kind="stable"), np.empty(len(cell))
+    kept[order] = place_in_group(cell[order]) % _ONE_IN == _ONE_IN - 1
+    return kept * (np.bincount(cell) / np.maximum(np.bincount(cell, kept), 1))[cell]
 
 
 def _training_scores(booster: Any) -> Floats:
