@@ -187,7 +187,7 @@ def _summed(table: Table, layout: Layout, query: _Query, notes: list[str]) -> pl
         sums = table.query(columns, partial(_group, layout=layout, query=query, first=0))
         lists = numbered(sums.filter(pl.col("zeros") > 0), list(layout.list_keys)).max() + 1
         # Lists that were taken for one repeat every rank alike, and not 0 alone.
-        if (zeros := int(sums["zeros"].sum())) > 1.5 * max(lists, sums["ones"].sum()):
+        if (zeros := int(sums["zeros"].sum())) > 1.5 * max(lists, int(sums["ones"].sum())):
             raise InputError(
                 f"{quote(layout.rank)} is 0 in {plural(zeros, 'row')} of {plural(lists, 'list')}, "
                 "too many for 0 to be first place.\nIf it means not shown, give those rows a rank "
