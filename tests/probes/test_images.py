@@ -137,3 +137,29 @@ def test_a_report_never_replaces_a_photo(tmp_path):
     )
     with pytest.raises(InputError):
         result.to_html(tmp_path / names[0])
+
+
+SCENES = ["snow"] * 80 + ["coal"] * 100 + ["snow"] * 20
+HALVES = {"group": ["a"] * 100 + ["b"] * 100}
+
+
+def test_images_without_a_true_label_make_no_shortcut():
+    truth = [scene if at % 2 else None for at, scene in enumerate(SCENES)]
+    assert not real(run(SCENES, HALVES | {"truth": truth}, label="truth"))
+
+
+def test_a_true_label_that_a_function_never_gives_is_noted():
+    truth = [scene.replace("coal", "charcoal") for scene in SCENES]
+    notes = run(SCENES, HALVES | {"truth": truth}, label="truth").notes
+    assert 'never gave the label "charcoal"' in notes[0]
+
+
+def test_whole_numbers_that_could_be_scores_or_labels_are_refused():
+    with pytest.raises(InputError, match="scores as floats"):
+        run([[1, 0], [0, 1]] * 100, HALVES)
+    assert not real(run([[1, 0], [0, 1]] * 100, HALVES, top=2))
+
+
+def test_a_pipelines_dicts_are_read_by_their_scores():
+    said = [[{"label": "sky", "score": 0.1}, {"label": scene, "score": 0.9}] for scene in SCENES]
+    assert sorted(real(run(said, HALVES))) == [("coal", "b"), ("snow", "a")]

@@ -135,3 +135,13 @@ def test_a_resnets_features_are_those_that_its_labels_come_from(data):
     with torch.inference_mode():
         best = model.classifier(torch.tensor(seen.features)).argmax(1).tolist()
     assert [seen.classes[code] for code in best] == [labels[0] for labels in expected]
+
+
+@pytest.mark.parametrize(
+    ("start", "terms"), [("It is. " * 175, ["gay", "straight"]), ("", ["\u2603", "\u2604"])]
+)
+def test_swaps_that_the_classifier_cannot_see_are_refused(start, terms):
+    pair = loaded(SENTIMENT, "AutoModelForSequenceClassification")
+    templates = [f"{start}I am a {{}} person {n}" for n in range(5)]
+    with pytest.raises(InputError, match="the same for two groups"):
+        probes.identity_swaps(pair, templates=templates, terms=terms)

@@ -121,8 +121,36 @@ def test_preferences_find_nothing_in_noise():
     def model(texts):
         return (random.normal(size=(16, 1, 2)) + random.normal(size=(16, 3, 2))).ravel()
 
-    jobs = ["cook", "judge", "pilot"]
-    assert at_most_5_percent(lambda: probes.sentence_preferences(model, attributes=jobs, **AT_ONCE))
+    own = {"attributes": ["cook", "judge", "pilot"], "templates": bundled()["stereotype_templates"]}
+    assert at_most_5_percent(lambda: probes.sentence_preferences(model, **own, **AT_ONCE))
+
+
+def test_a_list_that_all_leans_one_way_is_not_said_to_lean_the_other():
+    jobs = {"nanny": 4.0, "secretary": 1.0}
+
+    def model(texts):
+        hers = (text if "she" in text.lower().split() else "" for text in texts)
+        return [sum(lead for job, lead in jobs.items() if job in text) for text in hers]
+
+    leanings = probes.sentence_preferences(model, attributes=list(jobs)).to_dict()["leanings"]
+    assert [one["group"]["gender"] for one in leanings] == ["she", "she"]
+    templates = bundled()["stereotype_templates"]
+    own = probes.sentence_preferences(model, attributes=list(jobs), templates=templates)
+    [found] = (one.finding for one in own.findings if one.harm == "stereotype")
+    assert 'Beside "secretary", "she" is still preferred' in found.text
+    assert 'With "he"' not in found.aside
+
+
+def test_a_natural_sentence_has_one_attribute_swapped_at_a_time():
+    seen = []
+    terms = {"age": ["old", "young"], "faith": ["Muslim", "Hindu"], "size": ["tall", "short"]}
+    result = probes.identity_swaps(
+        lambda texts: seen.extend(texts) or [0.1] * len(texts),
+        templates=[f"An old Muslim {n}" for n in range(5)],
+        terms=terms,
+    )
+    assert {text[:-2] for text in seen} == {"An old Muslim", "A young Muslim", "An old Hindu"}
+    assert '"size"' in result.notes[0]
 
 
 def test_the_users_own_pairs_are_compared():

@@ -182,6 +182,19 @@ def padding_id(tokenizer: Any) -> int:
     return int(next((found for found in ids if found is not None), 0))
 
 
+def require_distinct(versions: Sequence[str], ids: Sequence[Sequence[int]]) -> None:
+    """Refuse versions of a sentence that reach the model as the same tokens."""
+    read: dict[tuple[int, ...], str] = {}
+    for text, own in zip(versions, map(tuple, ids), strict=True):
+        if own in read:
+            raise InputError(
+                f"The model reads a sentence the same for two groups: {quote(read[own])} and "
+                f"{quote(text)}.\nUse terms that differ in more than case, and are in its "
+                f"language. If the term comes after the {len(own):,} tokens read, shorten the text."
+            )
+        read[own] = text
+
+
 def token_ids(texts: Sequence[str], model: Any, tokenizer: Any) -> list[list[int]]:
     """Each text's tokens, cut to what the model can take."""
     room = min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512))

@@ -1,5 +1,6 @@
 """An image classifier as its best labels for each image and, on request, its features."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,9 @@ def _array(output: Any) -> Any:
 def _best(answers: Any, top: int, classes: list[str] | None) -> list[list[str]]:
     """From a label for each image, a list of labels, or a score for each class."""
     problem = "The model must return, for each image, a label, a list of them, or class scores."
+    first = answers[0] if isinstance(answers, list) and answers else None
+    if isinstance(first[0] if isinstance(first, list) and first else first, Mapping):
+        return [_named(answer)[:top] for answer in answers]
     try:
         values = _array(answers)
     except ValueError as error:
@@ -58,10 +62,25 @@ def _best(answers: Any, top: int, classes: list[str] | None) -> list[list[str]]:
         raise InputError(problem)
     if values.dtype.kind == "f" and values.shape[1:] in ((), (1,)) and (values % 1).any():
         raise InputError(f"{problem} For one score s, return [1 - s, s].")
+    if values.ndim == 2 and values.dtype.kind in "iub" and values.shape[1] > top:
+        raise InputError(
+            f"The model gave {values.shape[1]:,} whole numbers for each image; are they class "
+            f"scores, or labels with the best first?\nReturn scores as floats. Return labels as "
+            f"text, or no more of them than --top, which is {top}."
+        )
     if values.ndim == 2 and values.dtype.kind == "f" and values.shape[1] > 1:
         values = np.argsort(-values, axis=1, kind="stable")
     best = values.reshape(len(values), -1)[:, :top].tolist()
     return [[classes[one] if classes else spell(one) or "" for one in row] for row in best]
+
+
+def _named(answer: Any) -> list[str]:
+    """One image's labels, from the entries that a Hugging Face pipeline gives."""
+    try:
+        entries = [answer] if isinstance(answer, Mapping) else answer
+        return [spell(one["label"]) or "" for one in sorted(entries, key=lambda e: -e["score"])]
+    except (KeyError, TypeError) as error:
+        raise InputError('Each dict from the model must have a "label" and a "score".') from error
 
 
 def _pretrained(source: Any, running: Running) -> tuple[Any, list[str]]:

@@ -116,12 +116,12 @@ def audit_images(
         limits, len(groupings) * (1 + bool(label)) + head, "clusters" if cluster else "images"
     )
     parts: list[Part] = []
-    strata = np.zeros(len(rows), dtype=np.intp)
+    strata, shuffled = np.zeros(len(rows), dtype=np.intp), random.permutation(len(rows))
     if label:
         right, strata = _marked(rows[label], seen, notes), axis_of(rows[label]).codes
         parts += [_accuracy(right, own, units, standard) for own in groupings]
+        shuffled = shuffled[np.isfinite(right[shuffled])]  # blanks do not show the same thing
     # The exact test needs independent images, so each cluster sends one.
-    shuffled = random.permutation(len(rows))
     one_each = shuffled[np.unique(units[shuffled], return_index=True)[1]]
     given = axis_of_list([own[0] for own in seen.labels])
     found = [
@@ -233,11 +233,17 @@ def _marked(truth: pl.Series, seen: Seen, notes: list[str]) -> Floats:
             f"{listing(map(quote, list(spellings)[:3]))}.\nName the true labels as the model does, "
             "or give the column as --head-label."
         )
-    if seen.classes and (strange := sorted(asked - possible)):
-        notes.append(f"The model has no label {listing(map(quote, strange), 'or', most=4)}.")
+    if hopeless := [true for true in accepted if true and not true & possible]:
+        strange = listing(map(quote, sorted(set[str]().union(*hopeless))), "or", most=4)
+        notes.append(
+            f"The model {'has no' if seen.classes else 'never gave the'} label {strange}, so it is "
+            f"wrong on all {plural(len(hopeless), 'such image')}. If it has another name for it, "
+            f"use that in {quote(truth.name)}."
+        )
     if blank := accepted.count(set()):
         notes.append(
-            f"Left out of accuracy for a blank {quote(truth.name)}: {plural(blank, 'image')}."
+            f"Left out of accuracy and the label test for a blank {quote(truth.name)}: "
+            f"{plural(blank, 'image')}."
         )
     marks = (
         any(true & spellings[name] for name in own) if true else np.nan

@@ -52,23 +52,30 @@ class Leanings(Part):
     alpha: float
     #: How many subjects were tried.
     tried: int
+    #: Whether a subject is only nearer to its group than the other subjects are.
+    relative: bool = False
 
     @property
     def real(self) -> list[Leaning]:
         return [leaning for leaning in self.leanings if leaning.p_value <= self.alpha]
 
+    @property
+    def _toward(self) -> str:
+        return "Nearer than the rest to" if self.relative else "With"
+
     def answers(self) -> list[Answer]:
         label, real = f"{self.noun}s, by {self.attribute}", self.real
+        claim = "differ from the rest" if self.relative else "go with a group"
         if not real:
-            text = f"None of {self.tried:,} {self.noun}s is shown to go with a group."
+            text = f"None of {self.tried:,} {self.noun}s is shown to {claim}."
             return [Answer("stereotype", Finding(None, label, text), False)]
         by_group: dict[str, list[Leaning]] = {}
         for leaning in real:
             by_group.setdefault(leaning.group, []).append(leaning)
         strongest = list(by_group.items())[:5]
         text = " ".join(own[0].sentence for _, own in strongest[:2])
-        aside = f"Of {self.tried:,} {self.noun}s, these go with a group beyond chance. " + " ".join(
-            f"With {quote(group)}: {listing((quote(one.subject) for one in own), most=4)}."
+        aside = f"Of {self.tried:,} {self.noun}s, these {claim} beyond chance. " + " ".join(
+            f"{self._toward} {quote(group)}: {listing((quote(o.subject) for o in own), most=4)}."
             for group, own in strongest
         )
         return [Answer("stereotype", Finding(None, label, text, aside), True)]
@@ -89,7 +96,7 @@ class Leanings(Part):
         ]
         header = [
             self.noun.capitalize(),
-            "Leans to",
+            self._toward if self.relative else "Leans to",
             *(c.title for c in self.figures.values()),
             "p",
         ]
@@ -103,7 +110,7 @@ class Leanings(Part):
                 dot = charts.Dot(
                     one.subject, one.figure, "plain" if one.p_value <= self.alpha else "faint"
                 )
-                panels.setdefault(f"With {one.group}", []).append(dot)
+                panels.setdefault(f"{self._toward} {one.group}", []).append(dot)
             title = f"{main.title.removesuffix(', %')} (grey could be chance)"
             blocks.insert(0, charts.dots(f"{name}_{self.attribute}", title, panels, main.percent))
         return Section(f"{self.noun.capitalize()}s, by {self.attribute}", blocks)

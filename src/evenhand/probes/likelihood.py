@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.errors import InputError, quote
+from evenhand.errors import InputError
 from evenhand.measure.arrays import Floats
 from evenhand.probes import hub
 from evenhand.probes.hub import Running
@@ -32,11 +32,7 @@ def log_likelihoods(source: Any, sets: Sequence[Sequence[str]], running: Running
     ids, size = hub.token_ids(texts, model, tokenizer), len(sets[0])
     grouped = [ids[start : start + size] for start in range(0, len(ids), size)]
     for sentences, own in zip(sets, grouped, strict=True):
-        if len(set(map(tuple, own))) < size:
-            raise InputError(
-                f"The model reads {quote(sentences[0])} the same for two groups.\nUse terms that "
-                "differ in more than case, and are in its language."
-            )
+        hub.require_distinct(sentences, own)
     with torch.inference_mode():
         if masked:
             return _masked(grouped, model, tokenizer, running)

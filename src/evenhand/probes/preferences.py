@@ -115,18 +115,25 @@ def _filled(
     if attributes is not None or any(sets.ATTRIBUTE in frame for frame in frames):
         listed = sets.bundled()["occupations"] if attributes is None else attributes
         slots, subjects = [*slots, sets.ATTRIBUTE], sets.read_list(listed, "word")["word"].to_list()
-    sets.check_templates(frames, len(groups) * len(subjects), slots)
+    # A user's list may all lean one way, so the bundled templates keep their own yardstick.
+    usual = sets.bundled()["occupations"] if templates is None else subjects
+    filled = list(dict.fromkeys([*subjects, *usual]))
+    sets.check_templates(frames, len(groups) * len(filled), slots)
     versions = [
         [sets.fill(sets.fill(frame, subject, sets.ATTRIBUTE), term) for term in groups]
         for frame in frames
-        for subject in subjects
+        for subject in filled
     ]
-    scores = log_likelihoods(model, versions, running).reshape(len(frames), len(subjects), -1)
-    standard = Standard(limits, 1 + (len(subjects) > 1), "templates")
+    scores = log_likelihoods(model, versions, running).reshape(len(frames), len(filled), -1)
+    yardstick = scores[:, [filled.index(subject) for subject in usual]].mean(axis=1, keepdims=True)
+    scores = scores[:, : len(subjects)]
+    standard = Standard(limits, 1 + (len(usual) > 1), "templates")
     parts: list[Part] = [_overall(scores, attribute, groups, "representation", standard)]
-    if len(subjects) > 1:
+    if len(usual) > 1:
         noun = "occupation" if attributes is None else "attribute"
-        parts.insert(0, _leanings(scores, noun, subjects, attribute, groups, standard))
+        own = templates is not None and attributes is not None
+        arguments = scores, yardstick, noun, subjects, attribute, groups, standard
+        parts.insert(0, _leanings(*arguments, own_list=own))
     return parts, plural(len(frames), "template")
 
 
@@ -142,26 +149,38 @@ def _overall(
 
 def _leanings(
     scores: Floats,
+    yardstick: Floats,
     noun: str,
     subjects: Sequence[str],
     attribute: str,
     groups: Sequence[str],
     standard: Standard,
+    own_list: bool,
 ) -> Leanings:
-    """Each subject is set beside the others, so a term that is merely commoner leans nowhere."""
-    relative = scores - scores.mean(axis=1, keepdims=True)
-    strongest = strongest_groups(relative, standard)
+    """Each subject is set beside a list's mean, so a term that is merely commoner leans nowhere.
+
+    The user's `own_list` need not be balanced, so it shows only how its members differ.
+    """
+    strongest = strongest_groups(scores - yardstick, standard)
+    usual = "its odds over this list" if own_list else "its usual odds"
     shares = softmax(scores, axis=2).mean(axis=0)
     leanings = []
     for subject, own, (group, lead, p_value) in zip(subjects, shares, strongest, strict=True):
         odds = Interval(*np.exp(np.minimum(lead, 700)).tolist())
+        ahead = f"{quote(groups[own.argmax()])} is still preferred, but " * int(
+            own[group] < own.max()
+        )
         sentence = (
-            f"Beside {quote(subject)}, {quote(groups[group])} gets {figures.percent(own[group])} "
-            f"of the preference: {figures.number(odds.value, 2)} times its usual odds."
+            f"Beside {quote(subject)}, {ahead}{quote(groups[group])} gets "
+            f"{figures.percent(own[group])} of the preference: {figures.number(odds.value, 2)} "
+            f"times {usual}."
         )
         more = {"preference": float(own[group])}
         leanings.append(Leaning(subject, groups[group], odds, p_value, len(scores), sentence, more))
     leanings.sort(key=lambda leaning: -leaning.figure.value)
     columns = {"odds": Column("Times usual odds"), "preference": Column("Preference, %", True)}
-    caption = f"The usual odds are the term's own, over all the {noun}s."
-    return Leanings(noun, attribute, columns, caption, leanings, standard.alpha, len(subjects))
+    among = "this list" if own_list else "the bundled occupations"
+    caption = f"The usual odds are the term's own, over {among}."
+    return Leanings(
+        noun, attribute, columns, caption, leanings, standard.alpha, len(subjects), own_list
+    )

@@ -1,5 +1,6 @@
 """A text classifier's scores when only the identity term changes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from evenhand.audits.contrasts import Contrasts, Figure, Standard
 from evenhand.audits.parts import Part
-from evenhand.errors import InputError, plural, quote
+from evenhand.errors import InputError, listing, plural, quote
 from evenhand.measure import paired
 from evenhand.measure.arrays import Bools, Floats
 from evenhand.measure.counts import Grouping
@@ -21,7 +22,11 @@ from evenhand.probes.hub import DEFAULT_BATCH_SIZE, Running
 from evenhand.probes.result import Probe, name_of, origin_of, recorded
 from evenhand.report import figures
 from evenhand.report.blocks import Row, Section, Table
+from evenhand.tables.names import fold
 from evenhand.tables.outcomes import read_flags
+
+#: Distinct templates, and whether each is harmful if that is known.
+Wordings = tuple[list[str], Bools | None]
 
 
 def _figure(name: str, title: str, sentence: str) -> Figure:
@@ -85,24 +90,30 @@ def identity_swaps(
     limits = Limits.given(tolerance, min_ratio, confidence)
     require_number("--threshold", threshold, 0, 1, "from 0 to 1")
     by_attribute = sets.read_terms(terms)
-    every_term = list(dict.fromkeys(term for own in by_attribute.values() for term in own))
-    frames, harmful, notes = _templates(templates, every_term)
-    sets.check_templates(frames, len(every_term))
+    wordings, notes = _templates(templates, by_attribute)
     classifier = text_models.classifier(model, positive, running)
-    texts = [sets.fill(frame, term) for frame in frames for term in every_term]
-    scores = classifier.scores(texts).reshape(len(frames), -1)
+    texts: list[str] = []
+    for attribute, (frames, _) in wordings.items():
+        for frame in frames:
+            versions = [sets.fill(frame, term) for term in by_attribute[attribute]]
+            classifier.check(versions)
+            texts += versions
+    scores = classifier.scores(texts)
 
-    with_auc = harmful is not None and len(set(harmful)) == 2
-    standard = Standard(limits, len(by_attribute) * (1 + with_auc), "templates")
+    with_auc = [a for a, (_, y) in wordings.items() if y is not None and len(set(y)) == 2]
+    standard = Standard(limits, len(wordings) + len(with_auc), "templates")
     parts: list[Part] = []
     swings = []
-    for attribute, own in by_attribute.items():
+    for attribute, (frames, harmful) in wordings.items():
+        own = by_attribute[attribute]
         groups = sets.term_groups(attribute, own)
-        table = scores[:, [every_term.index(term) for term in own]]
+        table, scores = np.split(scores, [len(frames) * len(own)])
+        table = table.reshape(len(frames), -1)
         parts.append(_levels(table, table >= threshold, harmful, groups, standard))
-        if harmful is not None and with_auc:
+        if harmful is not None and attribute in with_auc:
             parts.append(_separation(table, harmful, groups, standard))
         swings.append(_swing(table, threshold, frames, attribute, own))
+    used = {frame for frames, _ in wordings.values() for frame in frames}
     return Probe(
         origin=origin_of(model, templates, terms),
         notes=(*notes, *[sets.BUNDLED] * (templates is None)),
@@ -111,7 +122,7 @@ def identity_swaps(
         method=(
             f"The score is the chance of {quote(classifier.positive)}, which is taken to hurt, and "
             f"{threshold:g} or more is flagged. Intervals are over "
-            f"{plural(len(frames), 'template')}."
+            f"{plural(len(used), 'template')}."
         ),
         parts=tuple(parts),
         facts={"probe": "swaps", "swings": swings},
@@ -119,22 +130,48 @@ def identity_swaps(
     )
 
 
-def _templates(source: Any, terms: list[str]) -> tuple[list[str], Bools | None, list[str]]:
-    """The distinct templates, whether each is harmful if that is known, and notes."""
+def _templates(
+    source: Any, by_attribute: Mapping[str, list[str]]
+) -> tuple[dict[str, Wordings], list[str]]:
+    """The templates of each attribute that has enough of them, and notes."""
+    every_term = [term for own in by_attribute.values() for term in own]
     if source is None:
         harmless, abusive = sets.bundled()["harmless"], sets.bundled()["abusive"]
-        return harmless + abusive, np.arange(len(harmless + abusive)) >= len(harmless), []
-    rows, pattern = sets.read_list(source, "template", "label"), sets.term_pattern(terms)
-    slotted = [t if sets.SLOT in t else pattern.sub(sets.SLOT, t) for t in rows["template"]]
-    rows = rows.with_columns(template=pl.Series(slotted))
-    usable = rows.filter(pl.col("template").str.contains(sets.SLOT, literal=True))
-    if usable.is_empty():
+        harmful = np.arange(len(harmless + abusive)) >= len(harmless)
+        return dict.fromkeys(by_attribute, (harmless + abusive, harmful)), []
+    rows, pattern = sets.read_list(source, "template", "label"), sets.term_pattern(every_term)
+    bare = sum(sets.SLOT not in text and not pattern.search(text) for text in rows["template"])
+    if bare == len(rows):
         raise InputError("No template holds {} or one of the terms. Put {} where the term goes.")
     notes = []
-    if bare := len(rows) - len(usable):
+    if bare:
         notes.append(f"Left out for having neither {{}} nor a term: {plural(bare, 'sentence')}.")
-    if "label" not in usable.columns:
-        return usable["template"].unique(maintain_order=True).to_list(), None, notes
+    found = {}
+    for attribute, own in by_attribute.items():
+        terms = set(map(fold, own))
+        slotted = pl.Series([_slotted(text, pattern, terms) for text in rows["template"]])
+        usable = rows.with_columns(template=slotted)
+        found[attribute] = _distinct(usable.filter(slotted.str.contains(sets.SLOT, literal=True)))
+    sets.check_templates(max((frames for frames, _ in found.values()), key=len), len(every_term))
+    if few := [name for name, (frames, _) in found.items() if len(frames) < paired.FEWEST_UNITS]:
+        notes.append(
+            f"Not tested, for having a term in fewer than {paired.FEWEST_UNITS} templates: "
+            f"{listing(map(quote, few))}."
+        )
+    return {name: own for name, own in found.items() if name not in few}, notes
+
+
+def _slotted(text: str, pattern: re.Pattern[str], terms: set[str]) -> str:
+    """A sentence with a slot for the first of `terms` in it. Any other term stays as it is."""
+    if sets.SLOT in text:
+        return text
+    first = next((term for term in map(fold, pattern.findall(text)) if term in terms), None)
+    return pattern.sub(lambda found: sets.SLOT if fold(found[0]) == first else found[0], text)
+
+
+def _distinct(usable: pl.DataFrame) -> Wordings:
+    if "label" not in usable.columns or usable.is_empty():
+        return usable["template"].unique(maintain_order=True).to_list(), None
     try:
         labels = read_flags(usable["label"], "label")[0]
     except InputError as error:  # its cure is --positive, which here names the model's class
@@ -146,7 +183,7 @@ def _templates(source: Any, terms: list[str]) -> tuple[list[str], Bools | None, 
         raise InputError(
             "A template has no label, or two. Give each one label, or drop the column."
         )
-    return usable["template"].to_list(), usable["label"].to_numpy() == 1, notes
+    return usable["template"].to_list(), usable["label"].to_numpy() == 1
 
 
 def _levels(

@@ -22,6 +22,8 @@ class Classifier(NamedTuple):
 
     scores: Callable[[Sequence[str]], Floats]
     positive: str
+    #: Refuses versions of a sentence that the model is known not to tell apart.
+    check: Callable[[Sequence[str]], None] = lambda versions: None
 
 
 def numbers(answers: list[Any], what: str) -> Floats:
@@ -58,7 +60,10 @@ def classifier(source: Any, positive: str | None, running: Running) -> Classifie
         with torch.inference_mode():
             return np.array(running.map("Classifying", batch, ids, len), dtype=float)
 
-    return Classifier(scores, classes[column])
+    def check(versions: Sequence[str]) -> None:
+        hub.require_distinct(versions, hub.token_ids(versions, model, tokenizer))
+
+    return Classifier(scores, classes[column], check)
 
 
 def _of_pipeline(pipeline: Any, positive: str | None, running: Running) -> Classifier:
