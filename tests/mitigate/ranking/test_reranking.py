@@ -229,3 +229,19 @@ def test_a_saved_file_keeps_the_text_of_the_other_columns(tmp_path):
     rerank(path, score="fit", groups="sex").save(tmp_path / "new.csv")
     lines = (tmp_path / "new.csv").read_text().splitlines()
     assert lines[1:] == [f"m,9,{others[0]},1", f"f,8,{others[1]},2"]
+
+
+def test_a_blank_relevance_counts_as_0():
+    rows = {"search": [1] * 6, "fit": SEEKERS[0], "sex": SEEKERS[1]}
+    blank, zero = (
+        rerank(rows | {"click": [1, 1, fill, 1, fill, fill]}, **COLUMNS, relevance="click")
+        for fill in (None, 0)
+    )
+    assert blank.relevance_given_up.value == zero.relevance_given_up.value
+    assert "counted as 0 in 3 rows" in blank.notes[0]
+
+
+def test_topics_held_as_lists_are_refused_with_the_cure():
+    rows = pl.DataFrame({"user": [1, 1], "fit": [2, 1], "genre": [["a", "b"], ["a"]]})
+    with pytest.raises(InputError, match="Join each as text"):
+        rerank(rows, query="user", score="fit", method="calibrated", topic="genre", history=rows)

@@ -89,7 +89,10 @@ def rerank(
     scores = finite_scores(sample.numbers(score), f"Column {quote(score)}")
     merit = scores
     if relevance:
-        merit = finite_scores(sample.numbers(relevance), f"Column {quote(relevance)}")
+        merit = sample.finite_numbers(relevance)
+        if blank := int(np.isnan(merit).sum()):
+            notes += (f"A blank {quote(relevance)} was counted as 0 in {plural(blank, 'row')}.",)
+        merit = np.nan_to_num(merit)
     edges = band_edges(bins, attributes)
     grouped = grouping(rows, attributes, edges) if attributes else None
     candidates = Candidates(rows, query, scores, grouped, _lists(rows, query, scores), top)

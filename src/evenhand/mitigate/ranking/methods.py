@@ -127,6 +127,10 @@ def _calibrated(
             "those two columns for what each user chose before."
         )
     past, origin, _ = read_frame(history, [query, topic], text=(query, topic))
+    if any(frame[topic].dtype.is_nested() for frame in (candidates.rows, past)):
+        raise InputError(
+            f"Column {quote(topic)} holds lists. Join each as text, like Comedy|Drama."
+        )
     both = [frame[topic].cast(pl.String) for frame in (candidates.rows, past)]
     mixes, kinds = topic_mixes(pl.concat(both))
     users, askers = axis_of(past[query]), axis_of(candidates.rows[query])
