@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.errors import InputError, quote
-from evenhand.explorer.world import FEW_VALUES, World
+from evenhand.explorer.world import FEW_VALUES, World, same_values
 from evenhand.measure.arrays import Bools, Ints
 from evenhand.measure.gaps import Interval
 from evenhand.measure.groups import BLANK
@@ -54,6 +54,9 @@ def _matching(table: pl.DataFrame, term: str) -> Bools:
         )
     name, sign, text = parts.groups()
     column = table[:, find_columns(name, table.columns, "The data")[0]]
+    if not column.dtype.is_numeric() and sign in ("=", "!="):
+        same = column.is_in(same_values(column, text))
+        return (same if sign == "=" else ~same).fill_null(False).to_numpy()
     if not column.dtype.is_numeric():
         alike = [
             value
@@ -150,6 +153,9 @@ def dependence(
     world: World, feature: str, rows: Ints, changes: Mapping[str, Any], whose: str
 ) -> Chart:
     """Each model's mean output for `rows`, with `changes` made, as `feature` takes other values."""
+    name = f"dependence_{whose.split()[-1]}"
+    if len(rows) > _ROWS_IN_AVERAGE:
+        whose = f"the average of a random {_ROWS_IN_AVERAGE}"
     column, rows = world.column(feature).drop_nulls(), thinned(rows, _ROWS_IN_AVERAGE)
     if feature in world.quantities:
         ends = np.linspace(column.quantile(0.005) or 0, column.quantile(0.995) or 0, _GRID_POINTS)
@@ -177,7 +183,7 @@ def dependence(
         lines |= {
             name: own.reshape(len(grid), -1).mean(axis=1).tolist() for name, own in outputs.items()
         }
-    name, title = f"dependence_{whose.split()[-1]}", f"{feature}: {whose}"
+    title = f"{feature}: {whose}"
     if feature in world.quantities:
         series = {label: list(zip(grid, line, strict=True)) for label, line in lines.items()}
         return charts.curves(name, title, series, (feature, "Model output"), percent=(False, False))

@@ -39,10 +39,12 @@ def audited(slicing: Slicing, model: int, thresholds: Floats, cost: float) -> Au
     world, answer = slicing.world, slicing.world.answers[model]
     title = attributes_title(slicing.grouper.columns) or _SLICE
     label = world.label and ("outcome" if world.label in (title, "n") else world.label)
+    said = world.predictors[model].name
+    said = f"{said} (predicted)" if said in (title, label or "outcome", "n") else said
     options = {
         "groups": title,
         "label": label,
-        "decision": "\0",
+        "decision": said,
         "bins": "none",
         "punitive": world.punitive,
         **world.limits,
@@ -56,7 +58,7 @@ def audited(slicing: Slicing, model: int, thresholds: Floats, cost: float) -> Au
     )
     if world.task != "binary":
         output = answer.number if answer.classes is None else answer.classes
-        columns = {title: names.gather(slicing.index), "\0": output}
+        columns = {title: names.gather(slicing.index), said: output}
         return audit(
             columns | ({label: world.outcome} if label else {}), **options, task=world.task
         )
@@ -68,7 +70,7 @@ def audited(slicing: Slicing, model: int, thresholds: Floats, cost: float) -> Au
         for decision, count in ((1, selected), (0, side.people - selected))
         if count
     ]
-    cells = dict(zip((title, label or "outcome", "\0", "n"), zip(*rows, strict=True), strict=True))
+    cells = dict(zip((title, label or "outcome", said, "n"), zip(*rows, strict=True), strict=True))
     options |= {"cost_fp": cost, "positive": {label: world.classes[1]}} if label else {}
     return audit(cells, **options, count="n")
 
@@ -153,7 +155,7 @@ def preset(slicing: Slicing, model: int, name: object, cost: float) -> tuple[lis
         )
     ranked, costs = [sides[:2] for sides in slicing.ranked[model]], (cost, 1.0)
     scores = world.answers[model].number
-    ends = float(scores.min()), float(np.nextafter(scores.max(), np.inf))
+    ends = float(scores.min()), _just_above(scores)
     single = cheapest_single(ranked, costs)
     if name == "Single threshold":
         return [min(single, ends[1])] * len(ranked), ""
@@ -174,6 +176,12 @@ def preset(slicing: Slicing, model: int, name: object, cost: float) -> tuple[lis
         problem, mix
     )
     return [s.thresholds[0] if s.thresholds else ends[not s.chances[0]] for s in steps], remark
+
+
+def _just_above(scores: Floats) -> float:
+    """A threshold that nobody reaches, with few enough digits to read."""
+    top, digits = float(scores.max()), 2 - int(np.floor(np.log10(np.ptp(scores) or 1)))
+    return max(round(top + 10.0**-digits, digits), float(np.nextafter(top, np.inf)))
 
 
 def rule(slicing: Slicing, model: int, thresholds: Sequence[float]) -> dict[str, Any]:

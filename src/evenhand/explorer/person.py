@@ -121,7 +121,7 @@ class Inspector:
             }
             said = setting.asked_about(world.edited(np.full(len(edits), row), changes))
             rows += [
-                [_differences(actual, {n: str(v) for n, v in edit.items()}), *own]
+                [_differences(actual, {n: self._shown(n, v) for n, v in edit.items()}), *own]
                 for edit, own in zip(edits, said, strict=True)
             ]
         outcome = (
@@ -129,7 +129,13 @@ class Inspector:
             if world.outcome is None
             else f"Outcome: {world.label} = {spell(world.outcome[row]) or BLANK}."
         )
-        return Table([f"Row {row + 1:,}", *self._models], rows, outcome)
+        return Table([f"Row {world.numbers[row]:,}", *self._models], rows, outcome)
+
+    def _shown(self, name: str, typed: Any) -> str:
+        """An edit as the models get it. A slip of the hand must not pass for a known value."""
+        column, text = self.world.column(name), self.world.as_held(name, typed) or ""
+        new = text and not column.dtype.is_numeric() and not (column == text).any()
+        return f"{text} (nobody has this value)" if new else text
 
     @cached_property
     def _space(self) -> tuple[Distance, NDArray[np.float32], NDArray[np.float32]]:
@@ -165,7 +171,7 @@ class Inspector:
             values_of(person), values_of(world.people.take(np.array([found])))
         )
         table = Table(
-            [f"Row {found + 1:,} differs in", *self._models],
+            [f"Row {world.numbers[found]:,} differs in", *self._models],
             [[differences, *setting.said_of(np.array([found]))[0]]],
         )
         return [table], found

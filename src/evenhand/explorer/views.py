@@ -122,8 +122,10 @@ class Views:
         chosen = state.get("row")
         rows = rows if chosen is None else np.union1d(rows, [self._row(state)[0]])
         blocks: list[Block] = [crowd.scatter(table, rows, axes, chosen)] if len(rows) else []
-        blocks.append(Text(f"{text}.", "aside"))
-        return {"html": fragment(blocks), "matches": found[:_MOST_MATCHES].tolist()}
+        blocks.append(Text(" ".join([f"{text}.", *self.world.notes]), "aside"))
+        first = found[:_MOST_MATCHES]
+        numbers = self.world.numbers[first].tolist()
+        return {"html": fragment(blocks), "matches": first.tolist(), "numbers": numbers}
 
     def person(self, state: State) -> dict[str, Any]:
         row, edits = self._row(state)

@@ -1,7 +1,7 @@
 """The people on the page, and what each model says about them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,22 +9,24 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from evenhand.errors import InputError, quote, unknown
-from evenhand.measure.arrays import Floats, Ints
+from evenhand.errors import InputError, listing, quote, unknown
+from evenhand.measure.arrays import Bools, Floats, Ints
 from evenhand.measure.criteria import Limits
 from evenhand.measure.options import column_names, require_threshold
 from evenhand.measure.plan import TASKS
+from evenhand.tables.axes import axis_of
 from evenhand.tables.edits import as_model_takes, with_columns
 from evenhand.tables.models import Model, finite_scores
-from evenhand.tables.names import spell
-from evenhand.tables.outcomes import read_flags
+from evenhand.tables.names import fold, spell
+from evenhand.tables.outcomes import Values, meaning, read_flags, same_as
 from evenhand.tables.request import positive_in, read_positive
-from evenhand.tables.rows import read_sample
+from evenhand.tables.rows import left_out, read_sample
 from evenhand.tables.sample import Sample
 
 MOST_MODELS = 2
 #: A column of numbers with no more values than this is treated as categories.
 FEW_VALUES = 12
+_BOOLEANS = ("true", "false")
 
 
 class Answer(NamedTuple):
@@ -47,13 +49,15 @@ class Predictor:
     column: str | None
     #: For a yes-or-no model, the score from which it says yes.
     threshold: float = 0.5
+    #: Whether a yes-or-no model answers with a class, and not with a score.
+    labels: bool = False
 
     def ask(self, sample: Sample) -> Answer:
         if self.model is None:
             return self._read(sample)
         try:
             if self.task == "binary":
-                return Answer(self.model.scores(sample))
+                return Answer((self.model.decisions if self.labels else self.model.scores)(sample))
             outputs = self.model.outputs(sample)
         except InputError:
             raise
@@ -84,6 +88,9 @@ class World:
     title: str
     #: The columns that describe a person, in the kind of frame that the models take.
     people: Sample
+    #: Each person's row in the data, from 1, and a note on any rows that were left out.
+    numbers: Ints
+    notes: tuple[str, ...]
     predictors: tuple[Predictor, ...]
     answers: tuple[Answer, ...]
     task: str
@@ -137,20 +144,47 @@ class World:
         """A real person's values, as the page shows them."""
         return {name: spell(value) or "" for name, value in self.frame.row(row, named=True).items()}
 
+    def as_held(self, name: str, typed: Any) -> str | None:
+        """A typed value, spelled as its column spells it. A new value stays as it is."""
+        column, text = self.column(name), spell(typed) or None
+        if column.dtype.is_numeric():
+            return text
+        if name in self._booleans and (text or not column.has_nulls()):
+            if not (side := same_as(text, {"true", "false"})):
+                raise InputError(f"{quote(name)} is true or false. Type one of those.")
+            return side.pop()
+        if text is None or (column == text).any():
+            return text
+        return next(iter(same_values(column, text)), text)
+
+    @cached_property
+    def _booleans(self) -> frozenset[str]:
+        spelled = (c for c in self.frame.select(pl.col(pl.String)) if c.is_in(_BOOLEANS).all())
+        return frozenset(c.name for c in spelled if self.people.series(c.name).dtype == pl.Boolean)
+
     def edited(self, rows: Ints, changes: Mapping[str, Sequence[Any]]) -> Sample:
         """Some rows, with a new value for each of them in some columns. Values may be as typed."""
         columns = {}
         for name, values in changes.items():
             kind = self.column(name).dtype
-            new = pl.Series(name, [spell(value) or None for value in values], dtype=pl.String)
+            held = {value: self.as_held(name, value) for value in set(values)}
+            new = pl.Series(name, [held[value] for value in values], dtype=pl.String)
             if kind.is_numeric():
                 numbers = Sample(new.to_frame()).numbers(name)
                 new = pl.Series(name, numbers, nan_to_null=True)
                 new = new.cast(kind) if kind.is_float() or (numbers % 1 == 0).all() else new
-            elif self.people.take(rows[:1]).series(name).dtype == pl.Boolean:
+            elif name in self._booleans:
                 new = new == "true"
             columns[name] = new
         return with_columns(self.people.take(rows), columns) if columns else self.people.take(rows)
+
+
+def same_values(column: pl.Series, typed: str) -> list[str]:
+    """The values of a text column that `typed` stands for: in any case, or as any yes or no."""
+    held, sides = column.drop_nulls().unique(maintain_order=True).to_list(), {"yes", "no"}
+    if len(held) == 2 and same_as(held[0], sides) | same_as(held[1], sides) == sides:
+        return [value for value in held if same_as(value, sides) == same_as(typed, sides)]
+    return [value for value in held if fold(value) == fold(typed)]
 
 
 def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
@@ -181,6 +215,9 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
         raise InputError(
             f"{quote(both[0])} is a group, so it cannot also be the outcome or the model's output."
         )
+    answered = np.flatnonzero(~_blank(whole, scores + decisions))
+    notes = left_out(len(whole) - len(answered), *scores, *decisions)
+    whole = whole.take(answered) if notes else whole
     people = whole.only([name for name in whole.names if name not in (*label, *scores, *decisions)])
     outcome = whole.series(label[0]) if label else None
     task = options["task"] or _guess_task(outcome, list(models.values()))
@@ -198,17 +235,29 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
     if asked and not Sample.holds(data):
         people = as_model_takes(people, next(iter(asked.values())))
     for name, wrapped in (*asked.items(), *dict.fromkeys(scores + decisions).items()):
-        even = None if wrapped is None else wrapped.even_score
-        threshold = next(t for t in (options["threshold"], even, 0.5) if t is not None)
-        predictors.append(Predictor(name, task, wrapped, None if wrapped else name, threshold))
+        predictor = Predictor(name, task, wrapped, None if wrapped else name)
         if task == "binary" and name in decisions:
             flags = read_flags(whole.series(name), name, positive.get(name), like)[0]
-            answers.append(Answer(finite_scores(flags, f"Column {quote(name)}")))
+            answer = Answer(finite_scores(flags, f"Column {quote(name)}"))
+        elif task == "binary":
+            if wrapped and (like is not None or wrapped.classes):
+                classes = wrapped.classes or ([0, 1] if outcome is None else outcome.unique())
+                predictor = replace(predictor, labels=wrapped.gives_labels(people, classes))
+            answer = predictor.ask(people if wrapped else whole)
+            if not predictor.labels:
+                threshold = _threshold(predictor, answer.number, options["threshold"])
+                predictor = replace(predictor, threshold=threshold)
         else:
-            answers.append(predictors[-1].ask(people if wrapped else whole))
+            answer = predictor.ask(people if wrapped else whole)
+            if task == "multiclass" and outcome is not None:
+                _check_classes(predictor, answer, outcome)
+        predictors.append(predictor)
+        answers.append(answer)
     return World(
         title=origin.title,
         people=people,
+        numbers=answered + 1,
+        notes=notes,
         predictors=tuple(predictors),
         answers=tuple(answers),
         task=task,
@@ -219,6 +268,59 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
         graph=options["graph"],
         limits={name: options[name] for name in ("tolerance", "min_ratio", "confidence")},
         punitive=options["punitive"],
+    )
+
+
+def _blank(whole: Sample, columns: Sequence[str]) -> Bools:
+    """The rows that lack a prediction. Beside a single value a blank may mean no, so it stays."""
+    blank = np.zeros(len(whole), dtype=bool)
+    for column in map(whole.series, columns):
+        if column.dtype.is_numeric():
+            own = np.isnan(column.cast(pl.Float64).to_numpy())
+        else:
+            axis = axis_of(column)
+            own = np.array([meaning(name) is None for name in axis.names])[axis.codes]
+        if own.any() and column.filter(~own).n_unique() > 1:
+            blank |= own
+    if blank.all():
+        raise InputError(f"No row has both {listing(map(quote, columns))}. Explore one at a time.")
+    return blank
+
+
+def _threshold(predictor: Predictor, scores: Floats, given: float | None) -> float:
+    """The user's threshold, or else the model's own, or else an even chance."""
+    own = predictor.model.even_score if predictor.model else None
+    if given is None and own is None and np.abs(scores - 0.5).max() > 0.5 + 1e-6:
+        raise InputError(
+            f"{quote(predictor.name)} gives numbers from {scores.min():g} to {scores.max():g}, "
+            "which are not chances.\nIf they are scores, add --threshold T. If they are amounts or "
+            "classes, add --task regression or --task multiclass."
+        )
+    return next(threshold for threshold in (given, own, 0.5) if threshold is not None)
+
+
+def _check_classes(predictor: Predictor, answer: Answer, outcome: pl.Series) -> None:
+    """Refuse predictions that cannot be set beside the label's classes."""
+    if answer.classes is None or (predictor.model and predictor.model.classes):
+        return
+    names = pl.Series(list(answer.by_class or ()) or answer.classes)
+    said, true = (Values.of(c.name, axis_of(c), np.ones(len(c))) for c in (names, outcome))
+    if answer.by_class:
+        if true.found.keys() <= said.found.keys():
+            return
+        problem = f"{len(names)} chances for each row, and does not say which class each is for"
+        cure = "Have it return the class itself, or give it classes_ in the order of the chances."
+    elif said.continuous and len(said.found.keys() - true.found.keys()) > len(true.found):
+        problem = f"{len(said.found):,} different numbers"
+        cure = "If they are predicted amounts, add --task regression."
+    elif true.found and not said.found.keys() & true.found.keys():
+        problem = said.spelled(list(said.found))
+        cure = "Name the classes alike or, if they are amounts, add --task regression."
+    else:
+        return
+    raise InputError(
+        f"{quote(predictor.name)} gives {problem}, while {quote(outcome.name)} is "
+        f"{true.spelled(list(true.found))}.\n{cure}"
     )
 
 

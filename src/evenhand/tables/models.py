@@ -1,6 +1,6 @@
 """A user's model, whether a fitted estimator or any function, asked about rows in one way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,14 +84,14 @@ class Model:
 
     def scores(self, sample: Sample) -> Floats:
         """A number for each row that is higher where the positive class is likelier."""
-        answer, last = self.outputs(sample), self._positive_is_last()
+        answer = self.outputs(sample)
         if answer.ndim == 2:
             if answer.shape[1] != 2:
                 raise InputError(f"The model scores {answer.shape[1]} classes, and this needs two.")
-            answer = answer[:, int(last)]
+            answer = answer[:, int(self._positive_is_last(self.classes or [0, 1]))]
         elif answer.dtype.kind in "OU":
             return self.decisions(sample)
-        elif not last:
+        elif not self._positive_is_last(self.classes):
             answer = -answer.astype(float)
         return finite_scores(answer.astype(float), "The model's score")
 
@@ -111,8 +111,18 @@ class Model:
             )
         return np.array([float(name in yes) for name in names])[index]
 
-    def _positive_is_last(self) -> bool:
-        if len(classes := self.classes) != 2:
+    def gives_labels(self, sample: Sample, classes: Iterable[Any]) -> bool:
+        """Whether it answers with one of `classes` for every row, and so has no scores."""
+        if self.even_score is not None:
+            return False
+        answer, known = self.outputs(sample), {meaning(spell(name)) or "" for name in classes}
+        if answer.ndim > 1 or answer.dtype.kind in "OU":
+            return answer.ndim == 1
+        two = len(known - {""}) <= 2
+        return two and all(same_as(spell(value), known) for value in np.unique(answer))
+
+    def _positive_is_last(self, classes: Sequence[Any]) -> bool:
+        if len(classes) != 2:
             return True
         if self.positive is None:
             return bool(likely_positive(classes))

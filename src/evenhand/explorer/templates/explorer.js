@@ -55,7 +55,8 @@ const drawPeople = latest(async () => {
   const choices = Object.fromEntries(["x", "y", "color", "search"].map((id) => [id, $(id).value]));
   const answer = await ask("people", choices);
   if (!answer) return;
-  const button = (row) => make("button", { type: "button", onclick: () => choose(row) }, `Row ${row + 1}`);
+  const button = (row, i) =>
+    make("button", { type: "button", onclick: () => choose(row) }, `Row ${answer.numbers[i]}`);
   if ($("matches").dataset.rows !== String(answer.matches)) $("matches").replaceChildren(...answer.matches.map(button));
   $("matches").dataset.rows = answer.matches;
   await show($("people"), answer.html);
