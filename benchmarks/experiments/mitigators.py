@@ -4,6 +4,8 @@ Five random splits of Adult (by sex) and of ACSIncome (by race). Each fix is set
 kind of model with no fix. It takes about eight minutes on one core.
 """
 
+import re
+import sys
 import warnings
 
 import numpy as np
@@ -82,13 +84,16 @@ def measure(model, plain, group, criterion, train, test):
     return *(-gap(one, *test) for one in both), *(one.score(*test) for one in both)
 
 
-def main():
+def main(only=""):
+    """Print the rows whose titles match `only`."""
     for name, X, y, group, fitting, testing in tables():
         found = {}
         for seed in SEEDS:
             order = np.random.default_rng(seed).permutation(len(y))
             train, test = ((X[rows], y[rows]) for rows in (order[:fitting], order[-testing:]))
             for title, criterion, model, plain in methods(group, seed):
+                if not re.search(only, title):
+                    continue
                 figures = measure(model, plain, group, criterion, train, test)
                 found.setdefault((title, criterion), []).append(figures)
         print(f"\n{name}\n\n| Method | Aims at | Gap | Change | Smaller in | Accuracy |")
@@ -108,4 +113,4 @@ def main():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", m.FairnessWarning)
-    main()
+    main(*sys.argv[1:])

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from evenhand.audits.evidence import Evidence, GroupGaps
-from evenhand.audits.people import Counted, Options
+from evenhand.audits.people import Counted, Options, People
 from evenhand.audits.subjects import View
+from evenhand.causes import emergent, historical
 from evenhand.causes.widening import LINE, Widening, stages
 from evenhand.measure.criteria import Verdict
 from evenhand.measure.estimates import Estimates
@@ -118,28 +119,27 @@ class DecisionGaps(GroupGaps):
     }
     caution: ClassVar[str] = "Where the labels differ by group, even a calibrated model has gaps."
 
-    #: The attributes by which the labels are shown to differ.
-    excused: tuple[tuple[str, ...], ...]
+    #: By attributes, what else could be behind their gaps.
+    excuses: Mapping[tuple[str, ...], str]
 
     @property
     def findings(self) -> list[Finding]:
-        def excused(finding: Finding) -> Finding:
-            text = f"{finding.text} The labels differ too, so the model may not be the source."
-            return replace(finding, verdict=Verdict.INCONCLUSIVE, text=text)
-
-        return ranked(
-            [
-                excused(finding)
-                if finding.verdict is Verdict.FAIL and comparison.attributes in self.excused
-                else finding
-                for finding, comparison, _ in self.audit.findings
-            ]
-        )
+        found = []
+        for finding, comparison, _ in self.audit.findings:
+            excuse = self.excuses.get(comparison.attributes)
+            if excuse and finding.verdict is Verdict.FAIL:
+                text = f"{finding.text} {excuse}, so the model may not be the source."
+                finding = replace(finding, verdict=Verdict.INCONCLUSIVE, text=text)
+            found.append(finding)
+        return ranked(found)
 
 
-def decision_gaps(people: Counted) -> DecisionGaps:
+def decision_gaps(people: People) -> DecisionGaps:
     wanted = (SELECTION_RATE, TPR, FPR)
     audit = people.judge("decisions", wanted, lambda view: view.confusion.rates(wanted))
-    labels = people.judge("labels", [BASE_RATE], lambda view: view.confusion.rates([BASE_RATE]))
-    excused = tuple(c.attributes for c in labels.comparisons if c.gap(BASE_RATE).real)
-    return DecisionGaps(audit=audit, excused=excused, **people.provenance())
+    changes = emergent.of_people(people).widenings if people.has("period") else ()
+    excuses = {w.comparison.attributes: "A gap grew over time" for w in changes if w.grown}
+    for labels in historical.of_people(people).audit.comparisons:
+        if labels.gap(BASE_RATE).real:
+            excuses[labels.attributes] = "The labels differ too"
+    return DecisionGaps(audit=audit, excuses=excuses, **people.provenance())
