@@ -126,3 +126,15 @@ def test_people_who_withdrew_can_be_left_out():
     assert [group["n"] for group in by_group(result).values()] == [2, 2]
     with pytest.raises(eh.InputError, match='Did you mean "Withdrawn"'):
         eh.hiring(**stages, positive="Hired", undecided="withdrew")
+
+
+def test_the_summary_takes_a_title_and_never_rounds_a_miss_up_to_four_fifths():
+    table = {"sex": list("ffmm"), "hired": [1, 0] * 2, "n": [3999, 6001, 5000, 5000]}
+    text = str(eh.hiring(table, sex="sex", decision="hired", count="n", title="Spring intake"))
+    assert text.startswith("Spring intake")
+    assert "impact ratio 0.799" in text
+
+
+def test_a_median_that_nobody_is_above_is_refused_with_its_cure():
+    with pytest.raises(eh.InputError, match="--threshold 5"):
+        eh.hiring(sex=list("fm") * 5, score=[3, 5, 4, 5, 5, 5, 5, 5, 5, 5])

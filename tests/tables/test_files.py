@@ -253,3 +253,21 @@ def test_an_id_given_as_a_group_is_refused_without_reading_the_file(tmp_path):
     ).splitlines()
     assert "Is it an id?" in message[0]
     assert int(kilobytes) < 300_000
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"), [("more.csv", "other tables"), ("_delta_log/0", "Delta")]
+)
+def test_a_folder_whose_parquet_files_are_not_the_whole_truth_is_refused(extra, cause, tmp_path):
+    pl.DataFrame({"g": ["a", "b"], "d": [0, 1]}).write_parquet(tmp_path / "rows.parquet")
+    (tmp_path / extra).parent.mkdir(exist_ok=True)
+    (tmp_path / extra).write_text("g,d\na,1\n")
+    with pytest.raises(eh.InputError, match=cause):
+        eh.audit(tmp_path, groups="g", decision="d")
+
+
+def test_a_short_footer_is_left_out_with_its_totals_and_never_quoted(tmp_path):
+    (tmp_path / "rows.csv").write_text("g,d,x\na,1,1\nb,0,1\nTotal,1,2\nJane Roe,,\n")
+    result = eh.audit(tmp_path / "rows.csv", groups="g", decision="d").to_dict()
+    assert result["rows"] == {"read": 2, "used": 2}
+    assert "Jane" not in str(result)

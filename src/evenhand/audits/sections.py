@@ -32,11 +32,13 @@ _MOST_STRATA_SHOWN = 40
 
 
 def report(audit: Audit, full: bool) -> Report:
-    heading = audit.options.get("title") or title(audit, "Audit")
+    heading = title(audit, "Audit")
     return Report(heading, audit.headline, audit.verdict, list(_sections(audit, full)))
 
 
 def title(audit: Audit, what: str) -> str:
+    if own := audit.options.get("title"):
+        return str(own)
     size = plural(audit.tidy.rows_used, "row")
     if audit.plan.count is not None:
         size = plural(audit.tidy.counts.people.sum(), "person", "people")

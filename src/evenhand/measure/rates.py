@@ -143,7 +143,7 @@ SELECTED_SHARE = Measure("selected_share", "share of the selected", Higher.MORE_
 MEAN_SCORE = Measure("mean_score", "mean score", Higher.MORE_SELECTED)
 AUC = Measure("auc", "AUC", Higher.BETTER)
 CALIBRATION_BIAS = Measure(
-    "calibration_bias", "excess of outcomes over scores", Higher.NEITHER, has_ratio=False
+    "calibration_bias", "outcome minus score", Higher.FEWER_SELECTED, has_ratio=False
 )
 CALIBRATION_ERROR = Measure("calibration_error", "calibration error", Higher.WORSE, has_ratio=False)
 MEAN_PREDICTION = Measure("mean_prediction", "mean prediction", Higher.MORE_SELECTED)
