@@ -68,7 +68,7 @@ def test_a_functions_labels_follow_the_positive_class(views, shift, kind):
 
 def test_predictions_that_are_not_the_labels_classes_are_refused_at_the_start(views):
     stars = ROWS.assign(stars=ROW % 5 + 1, said=ROW / 99, tier=np.array(list("abc"))[ROW % 3])
-    with pytest.raises(eh.InputError, match="add --task regression"):
+    with pytest.raises(eh.InputError, match=r'"stars" is 1, .*\n.*add --task regression'):
         views(data=stars, decision="said", label="stars")
     for label, classes in (("tier", 3), ("stars", 5)):
         with pytest.raises(eh.InputError, match="give it classes_"):

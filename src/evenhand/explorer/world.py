@@ -219,7 +219,7 @@ def gather(model: Any, data: Any, options: Mapping[str, Any]) -> World:
     notes = left_out(len(whole) - len(answered), *scores, *decisions)
     whole = whole.take(answered) if notes else whole
     people = whole.only([name for name in whole.names if name not in (*label, *scores, *decisions)])
-    outcome = whole.series(label[0]) if label else None
+    outcome = whole.series(label[0]).alias(label[0]) if label else None
     task = options["task"] or _guess_task(outcome, list(models.values()))
     if task not in TASKS:
         raise unknown("There is no task", task, TASKS)
