@@ -68,3 +68,12 @@ def test_a_headline_says_what_is_left_of_a_gap_without_a_handful_of_people():
     rows = pl.concat([ROWS[few.columns], few])
     result = eh.thresholds(rows, **TIGHT | {"tolerance": 1}, label="y", threshold=0.5)
     assert "Without rates of under 30 people" in result.headline
+
+
+def test_a_function_that_gives_labels_is_read_by_the_positive_class():
+    X = ROWS.select("g")
+    found = [
+        eh.flip_test(lambda rows: (rows["g"] == "b").cast(int), X, groups="g", positive=positive)
+        for positive in (1, 0)
+    ]
+    assert [result.effect("a", "b").total.value for result in found] == [1, -1]

@@ -50,6 +50,8 @@ class Reader:
 
     def read(self, sample: Sample) -> Floats:
         """Outputs by rows."""
+        if self.outputs == ("decision",) and self.model.positive is not None:
+            return self.model.decisions(sample)[None]
         scores = self.model.scores(sample)
         if len(self.outputs) == 1:
             return scores[None]
