@@ -12,8 +12,9 @@ from evenhand.audits.causal.model import CausalModel
 from evenhand.audits.causal.moves import copies_of
 from evenhand.audits.individuals.distance import Distance
 from evenhand.audits.words import Words
+from evenhand.explorer.predictors import Answer
 from evenhand.explorer.slicing import Slicing
-from evenhand.explorer.world import Answer, World
+from evenhand.explorer.world import World
 from evenhand.measure.arrays import Floats, Ints
 from evenhand.measure.groups import BLANK
 from evenhand.report import figures

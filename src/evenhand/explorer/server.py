@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Self
 from markupsafe import Markup
 
 from evenhand.errors import InputError, require
+from evenhand.explorer.gathering import gather
 from evenhand.explorer.views import Views
-from evenhand.explorer.world import World, gather
+from evenhand.explorer.world import World
 from evenhand.measure.criteria import DEFAULT_CONFIDENCE
 from evenhand.measure.options import require_count
 from evenhand.progress import working
