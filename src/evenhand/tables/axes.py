@@ -53,9 +53,12 @@ def _numbered(values: pl.Series) -> tuple[list[object], Ints]:
     if values.dtype == pl.String:
         # The first rows usually hold every name, which saves a pass over the rest.
         for sample in (values.head(10_000), values):
-            coded = _cast(values, pl.Enum(sample.drop_nulls().unique()))
+            found = sample.drop_nulls().unique()
+            coded = _cast(values, pl.Enum(found))
             if coded.null_count() == values.null_count():
                 break
+        if not coded.has_nulls():  # then every name occurs
+            return found.to_list(), coded.to_physical().to_numpy().astype(np.intp)
         values = coded
     if isinstance(values.dtype, pl.Enum):
         names = [*values.dtype.categories.to_list(), None]

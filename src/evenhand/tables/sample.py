@@ -51,6 +51,7 @@ class Sample:
             self.kind, titles = frame.implementation.value, frame.columns
         self.named = any(isinstance(title, str) for title in titles)
         self.names = tuple(map(str, titles))
+        self._found: dict[int, Any] = {}
 
     @staticmethod
     def is_frame(data: Any) -> bool:
@@ -94,8 +95,10 @@ class Sample:
         at = self.position(column)
         if self.kind == "numpy":
             return self.native[:, at]
-        if self.kind == "pandas":
-            return self.native[self.native.columns[at]]
+        if self.kind == "pandas":  # looking a column up takes longer than deciding about a row
+            if at not in self._found:
+                self._found[at] = self.native[self.native.columns[at]]
+            return self._found[at]
         return self.native[self.names[at]]
 
     def series(self, column: str | int) -> pl.Series:

@@ -1,9 +1,11 @@
 """The thresholds on offer to each group, and what each of them would do."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -14,6 +16,10 @@ from evenhand.measure.rates import SELECTED, Cell, indicator
 
 #: Besides the corners of its ROC hull, each group is offered about this many thresholds.
 _GRID = 600
+_MANY_ROWS = 100_000
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Ranked(NamedTuple):
@@ -50,25 +56,35 @@ def rank(
     count: Floats | None,
 ) -> list[tuple[Ranked, Ranked]]:
     """Each group's negatives and positives. A row stands for `count` people of equal `weight`."""
-    ranked = []
-    for rows in rows_by_group(group * 2 + outcome, groups * 2):
+
+    def of_rows(rows: Ints) -> Ranked:
         own = scores[rows]
         if weight is None and count is None:
             own.sort()
-            ranked.append(Ranked(own, None, len(own), len(own)))
-            continue
+            return Ranked(own, None, len(own), len(own))
         people, each = (np.ones(len(rows)) if a is None else a[rows] for a in (count, weight))
         counted = np.flatnonzero(people * each)
         counted = counted[np.argsort(own[counted])]
         below = np.append(0, np.cumsum((people * each)[counted]))
-        ranked.append(Ranked(own[counted], below, people[counted].sum(), float(people @ each**2)))
+        return Ranked(own[counted], below, people[counted].sum(), float(people @ each**2))
+
+    ranked = _each(of_rows, rows_by_group(group * 2 + outcome, groups * 2), len(scores))
     return list(zip(ranked[::2], ranked[1::2], strict=True))
 
 
-def _corners(negatives: Ranked, positives: Ranked) -> Floats:
+def _each(work: Callable[[T], U], parts: Sequence[T], rows: int) -> list[U]:
+    """`work` on each part. NumPy sorts and searches on any core, which pays for many `rows`."""
+    if rows < _MANY_ROWS:
+        return list(map(work, parts))
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(work, parts))
+
+
+def _corners(ranked: tuple[Ranked, Ranked]) -> Floats:
     """The thresholds at the corners of the ROC curve's convex hull."""
     from scipy.optimize import isotonic_regression
 
+    negatives, positives = ranked
     scores = positives.scores
     if not len(scores):
         return scores
@@ -127,8 +143,8 @@ class Menu:
     ) -> Self:
         """Make offers for ranked people, including `today`'s threshold and those in `also`."""
         parts, per_weight = [], []
-        for index, (no, yes) in enumerate(ranked):
-            corners = _corners(no, yes)
+        hulls = _each(_corners, ranked, sum(len(side.scores) for pair in ranked for side in pair))
+        for index, ((no, yes), corners) in enumerate(zip(ranked, hulls, strict=True)):
             stride = max((len(no.scores) + len(yes.scores)) // _GRID, 1)
             grid = no.scores[::stride], yes.scores[::stride]
             steps = np.unique(np.concatenate([corners, *grid, [-np.inf, today, *also, np.inf]]))
