@@ -260,3 +260,13 @@ def test_the_summary_is_the_same_whenever_it_is_made_and_a_pickle_holds_no_rows(
     saved = pickle.dumps(late.set_params(epochs=1))
     assert pickle.loads(saved).summary_.to_dict() == expected
     assert X["skill"].to_numpy()[:4].tobytes() not in saved
+
+
+def test_a_tensor_is_read_like_an_array():
+    X, y = applicants(300, 0)
+    rows = np.column_stack([X["group"] == "a", X["skill"]])
+    chances = [
+        AdversarialClassifier(0, **QUICK).fit(given, y).predict_proba(given)
+        for given in (rows, torch.tensor(rows, requires_grad=True))
+    ]
+    assert np.array_equal(*chances)

@@ -182,6 +182,16 @@ def test_training_with_a_penalty_closes_the_gap_on_new_rows(penalty):
     assert accuracy > 0.72
 
 
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("penalty", [neural.rate_penalty, neural.hsic])
+def test_mixed_precision_does_not_change_a_penalty(penalty, half):
+    group = torch.arange(2000) % 2
+    chance = (0.9 * torch.rand(2000) + 0.02 * group).to(half)
+    with torch.autocast("cpu", half):
+        found = penalty(chance, group)
+    assert found.item() == pytest.approx(penalty(chance.double(), group).item(), rel=0.01)
+
+
 def test_penalties_refuse_what_they_cannot_use():
     group = torch.tensor([0, 1])
     with pytest.raises(eh.InputError, match="Apply a sigmoid"):

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from evenhand.errors import FairnessWarning, InputError, listing, plural, quote
-from evenhand.measure.arrays import Floats, Ints
+from evenhand.measure.arrays import Floats, Ints, off_device
 from evenhand.measure.confusion import Confusion
 from evenhand.measure.options import seed
 from evenhand.tables import outcomes
@@ -115,6 +115,7 @@ class Mitigator(BaseEstimator):  # type: ignore[misc]
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"
         if (plain and np.isfinite(X).all()) or Sample.is_frame(X):
             return Sample(X)
+        X = off_device(X)
         mixed = np.asarray(X, dtype=object) if isinstance(X, list) else X
         holds_text = getattr(mixed, "dtype", np.dtype(float)).kind in "OU" and any(
             isinstance(value, str) for value in np.asarray(mixed).flat

@@ -64,7 +64,7 @@ def rate_penalty(
         raise InputError(f"{criterion} depends on the outcomes. Give y.")
     if ((chance < 0) | (chance > 1)).any():
         raise InputError("rate_penalty takes probabilities. Apply a sigmoid or a softmax first.")
-    chance = _by_class(chance)
+    chance = _by_class(_widened(chance))
     classes = chance.shape[1]
     if y is None:
         positive = torch.zeros_like(chance)
@@ -73,11 +73,13 @@ def rate_penalty(
     hit, miss = positive.to(chance.dtype), 1 - positive.to(chance.dtype)
     # Rows by classes by the first four members of `Cell`.
     cells = torch.stack([chance * hit, chance * miss, (1 - chance) * hit, (1 - chance) * miss], 2)
-    table = torch.einsum("ng,nkc->gkc", _membership(group).to(chance.dtype), cells)
+    table = _product(_membership(group).T.to(chance.dtype), cells.flatten(1))
+    table = table.unflatten(1, cells.shape[1:])
 
     penalty = chance.sum() * 0
     for rate in rates if len(table) else ():
-        part, whole = (table @ table.new_tensor(indicator(c)[:4]) for c in (rate.of, rate.among))
+        counted = (table.new_tensor(indicator(c)[:4]) for c in (rate.of, rate.among))
+        part, whole = (_product(table, which) for which in counted)
         defined = whole > 0
         value = part / torch.where(defined, whole, 1)
         gap = torch.where(defined, value, 0).amax(0) - torch.where(defined, value, 1).amin(0)
@@ -103,7 +105,7 @@ def hsic(
     >>> hsic(torch.tensor([0.0, 1.0, 0.0, 1.0]), torch.tensor([0, 0, 1, 1])).abs().item() < 1e-6
     True
     """
-    values, _, y = checked_batch(values, group, y)
+    values, _, y = checked_batch(_widened(values), group, y)
     amounts = group.is_floating_point()
     known = group.reshape(len(values), -1).isfinite().all(1) if amounts else group.flatten() >= 0
     width = bandwidth or (values - values.mean(0)).detach().square().mean(0).sum().sqrt().clamp(1)
@@ -205,7 +207,18 @@ def _strata(criterion: str, y: Tensor | None, known: Tensor) -> list[Tensor]:
 
 def _gaussian(rows: Tensor, bandwidth: float | Tensor) -> Tensor:
     # Not cdist, whose square root has no gradient where two rows are equal.
+    rows = _widened(rows)
     rows = rows - rows.mean(0)
     squares = rows.square().sum(1)
-    distances = (squares[:, None] + squares - 2 * rows @ rows.T).clamp_min(0)
+    distances = (squares[:, None] + squares - 2 * _product(rows, rows.T)).clamp_min(0)
     return torch.exp(-distances / (2 * bandwidth**2))
+
+
+def _widened(values: Tensor) -> Tensor:
+    """A gap is a small difference of large sums, which half precision loses."""
+    return values.to(torch.promote_types(values.dtype, torch.float32))
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    with torch.autocast(left.device.type, enabled=False):
+        return left @ right

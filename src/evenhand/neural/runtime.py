@@ -31,11 +31,13 @@ def choose_device(name: Any) -> torch.device:
 def seeded(random_state: int | None, device: torch.device) -> Iterator[np.random.Generator]:
     """Make the block repeatable, and put PyTorch's global random state back afterwards."""
     start = seed(random_state)
-    cards = [device.index] if device.type == "cuda" else []
-    with torch.random.fork_rng(cards), repeatable_kernels(), torch.enable_grad():
+    cards = [] if device.type == "cpu" else [device]
+    forked = torch.random.fork_rng(cards, device_type=device.type)
+    with forked, repeatable_kernels(), torch.enable_grad():
         torch.default_generator.manual_seed(start)
         for card in cards:
-            torch.cuda.default_generators[card].manual_seed(start)
+            state = torch.Generator(card).manual_seed(start).get_state()
+            torch.get_device_module(card).set_rng_state(state, card)
         yield np.random.default_rng(start)
 
 

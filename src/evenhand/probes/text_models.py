@@ -132,6 +132,8 @@ def generate(
     model, tokenizer = hub.load(source, "AutoModelForCausalLM", running.device)
     import torch
 
+    from evenhand.neural.runtime import seeded
+
     def batch(sequences: list[list[int]]) -> Any:
         inputs = hub.tensors(sequences, model, tokenizer, left=True)
         written = model.generate(
@@ -140,6 +142,5 @@ def generate(
         start = inputs["input_ids"].shape[1]
         return tokenizer.batch_decode(written[:, start:], skip_special_tokens=True)
 
-    with torch.inference_mode(), torch.random.fork_rng():
-        torch.manual_seed(random_state)
+    with seeded(random_state, model.device), torch.inference_mode():
         return running.map("Generating", batch, hub.token_ids(prompts, model, tokenizer), len)
