@@ -74,7 +74,7 @@ def rate_penalty(
     # Rows by classes by the first four members of `Cell`.
     cells = torch.stack([chance * hit, chance * miss, (1 - chance) * hit, (1 - chance) * miss], 2)
     table = _product(_membership(group).T.to(chance.dtype), cells.flatten(1))
-    table = table.unflatten(1, cells.shape[1:])
+    table = table.view(len(table), *cells.shape[1:])
 
     penalty = chance.sum() * 0
     for rate in rates if len(table) else ():
