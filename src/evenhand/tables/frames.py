@@ -162,7 +162,8 @@ def _from_pandas(column: Any) -> pl.Series:
             codes, distinct = pandas.factorize(column)
     except TypeError as error:
         raise InputError(
-            f"Column {quote(column.name)} must hold plain values ({error})."
+            f"Column {quote(column.name)} must hold plain values ({error}). Drop it, or give each "
+            "of its parts a column."
         ) from error
     if dtype == object and pandas.api.types.infer_dtype(distinct) in _NUMBER_KINDS:  # noqa: E721
         numbers = pandas.to_numeric(distinct)

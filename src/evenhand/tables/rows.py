@@ -37,7 +37,7 @@ def read_frame(
     """
     wanted = [name for name in columns or required or [] if name not in optional]
     from_file = sources.is_path(data)
-    frames, notes = [], list[str]()
+    frames, notes, spellings = [], list[str](), dict[str, str]()
     with sources.opened(
         data,
         wanted,
@@ -53,6 +53,9 @@ def read_frame(
             table = part.without_empty_rows()
             spelled = {table.positions(name)[0]: name for name in wanted}
             spelled |= {at: name for name in optional for at in matches(name, table.header)}
+            spellings = spellings or {
+                name: table.header[at].strip() for at, name in spelled.items()
+            }
             titles = (spelled.get(i, title.strip()) for i, title in enumerate(table.header))
             names = columns or [name for name in dict.fromkeys(titles) if name]
             frame = table.rows(names)
@@ -70,7 +73,7 @@ def read_frame(
         if name not in whole.columns:
             whole = whole.with_columns(pl.lit(None, pl.String).alias(name))
             notes.append(f"There is no column {quote(name)}, so it counted as blank.")
-    return whole, origin, tuple(notes)
+    return whole, replace(origin, spellings=tuple(spellings.items())), tuple(notes)
 
 
 def _typed(column: pl.Series, source: Table) -> pl.Series:

@@ -27,6 +27,8 @@ class Origin:
     known_checksum: str | None = field(default=None, repr=False)
     #: Other files that the result was made from, such as a policy.
     also_read: tuple[str, ...] = ()
+    #: Where rows were read: each column as the caller named it, and as the data spells it.
+    spellings: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
     @classmethod
     def of_files(cls, name: str, files: Sequence[Path]) -> Self:

@@ -138,7 +138,7 @@ def test_seeing_fewer_items_later_is_not_a_bubble():
 
 
 @pytest.mark.parametrize("order", [{}, {"rank": None, "score": "score"}])
-def test_every_file_form_and_engine_gives_one_answer(tmp_path, order):
+def test_every_file_form_and_engine_gives_one_answer(tmp_path, order, spark):
     number = pl.int_range(pl.len())
     rows = log(tilt=0.5).with_columns(
         rank=pl.when(number % 20 != 19).then("rank"), fit=pl.when(number % 7 != 0).then("fit")
@@ -151,7 +151,8 @@ def test_every_file_form_and_engine_gives_one_answer(tmp_path, order):
     expected = audit_ranking(rows.drop_nulls("rank").fill_null(0), **EVERYTHING).columns()
     files = [tmp_path / name for name in ("log.csv", "log.parquet", "half*.csv")]
     shuffled = rows.sample(fraction=1, shuffle=True, seed=0)
-    for data in (*files, shuffled.to_pandas(), rows.lazy(), duckdb.from_arrow(rows.to_arrow())):
+    engines = rows.lazy(), duckdb.from_arrow(rows.to_arrow()), spark.read.parquet(str(files[1]))
+    for data in (*files, shuffled.to_pandas(), *engines):
         found = audit_ranking(data, **EVERYTHING | order).columns()
         for column in ("value", "low", "high"):
             assert found[column] == pytest.approx(expected[column])

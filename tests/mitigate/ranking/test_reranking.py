@@ -245,3 +245,10 @@ def test_topics_held_as_lists_are_refused_with_the_cure():
     rows = pl.DataFrame({"user": [1, 1], "fit": [2, 1], "genre": [["a", "b"], ["a"]]})
     with pytest.raises(InputError, match="Join each as text"):
         rerank(rows, query="user", score="fit", method="calibrated", topic="genre", history=rows)
+
+
+def test_the_written_file_keeps_the_inputs_own_headings(cli, tmp_path):
+    (tmp_path / "found.csv").write_text("Item,Sex,Fit Score\n007,m,9\n008,m,8\n009,f,7\n010,f,6\n")
+    cli("ranking", "rerank", "found.csv", "--score", "fit_score", "--group", "sex", "-o", "new.csv")
+    lines = (tmp_path / "new.csv").read_text(encoding="utf-8-sig").splitlines()
+    assert lines[:3] == ["Item,Sex,Fit Score,new_rank", "007,m,9,1", "009,f,7,2"]

@@ -119,7 +119,7 @@ def rerank(
         notes=notes,
         options=options,
         method=chosen.title,
-        rows=_reordered(candidates, tops),
+        rows=_reordered(candidates, tops).rename(dict(origin.spellings)),
         groups=grouped,
         before=Tops.of(before, merit, grouped, chosen.distance),
         after=Tops.of(tops, merit, grouped, chosen.distance),
