@@ -252,3 +252,10 @@ def test_the_written_file_keeps_the_inputs_own_headings(cli, tmp_path):
     cli("ranking", "rerank", "found.csv", "--score", "fit_score", "--group", "sex", "-o", "new.csv")
     lines = (tmp_path / "new.csv").read_text(encoding="utf-8-sig").splitlines()
     assert lines[:3] == ["Item,Sex,Fit Score,new_rank", "007,m,9,1", "009,f,7,2"]
+
+
+def test_an_earlier_new_rank_is_replaced_however_it_is_typed():
+    rows = {"sex": list("mmff"), "fit": [9, 8, 7, 6], "new_rank": [4, 3, 2, 1]}
+    result = rerank(rows, score="fit", relevance="New_Rank", groups="sex")
+    assert result.table()["new_rank"].to_list() == [1, 2, 3, 4]
+    assert 'The column "new_rank" was replaced.' in result.notes

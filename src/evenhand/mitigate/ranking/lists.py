@@ -108,7 +108,8 @@ def rerank(
     if short:
         lists = plural(len(tops), "list")
         notes += (f"In {short:,} of {lists}, {chosen.shortfall}.",)
-    if NEW_RANK in rows.columns:
+    as_given = rows.rename(dict(origin.spellings))
+    if NEW_RANK in as_given.columns:
         notes += (f"The column {quote(NEW_RANK)} was replaced.",)
     if history is not None:
         options["history"] = source_title(history)
@@ -119,7 +120,7 @@ def rerank(
         notes=notes,
         options=options,
         method=chosen.title,
-        rows=_reordered(candidates, tops).rename(dict(origin.spellings)),
+        rows=_reordered(as_given, candidates.lists, tops),
         groups=grouped,
         before=Tops.of(before, merit, grouped, chosen.distance),
         after=Tops.of(tops, merit, grouped, chosen.distance),
@@ -147,14 +148,14 @@ def _lists(rows: pl.DataFrame, query: str | None, scores: Floats) -> list[Any]:
     return np.split(np.lexsort((-scores, codes)), np.bincount(codes).cumsum()[:-1])
 
 
-def _reordered(candidates: Candidates, tops: list[Any]) -> pl.DataFrame:
+def _reordered(rows: pl.DataFrame, lists: list[Any], tops: list[Any]) -> pl.DataFrame:
     """Every row with its new rank, and the lists in the order that they came in."""
-    placed = np.zeros(len(candidates.rows), dtype=bool)
+    placed = np.zeros(len(rows), dtype=bool)
     placed[np.concatenate(tops)] = True
     orders = [
         np.concatenate([top, members[~placed[members]]])
-        for top, members in zip(tops, candidates.lists, strict=True)
+        for top, members in zip(tops, lists, strict=True)
     ]
     orders.sort(key=np.min)
     ranks = np.concatenate([np.arange(1, len(order) + 1) for order in orders])
-    return candidates.rows[np.concatenate(orders)].with_columns(pl.Series(NEW_RANK, ranks))
+    return rows[np.concatenate(orders)].with_columns(pl.Series(NEW_RANK, ranks))
