@@ -73,13 +73,14 @@ def rate_penalty(
     hit, miss = positive.to(chance.dtype), 1 - positive.to(chance.dtype)
     # Rows by classes by the first four members of `Cell`.
     cells = torch.stack([chance * hit, chance * miss, (1 - chance) * hit, (1 - chance) * miss], 2)
-    table = _product(_membership(group).T.to(chance.dtype), cells.flatten(1))
-    table = table.view(len(table), *cells.shape[1:])
+    with torch.autocast(chance.device.type, enabled=False):
+        table = torch.einsum("ng,nkc->gkc", _membership(group).to(chance.dtype), cells)
 
     penalty = chance.sum() * 0
     for rate in rates if len(table) else ():
-        counted = (table.new_tensor(indicator(c)[:4]) for c in (rate.of, rate.among))
-        part, whole = (_product(table, which) for which in counted)
+        part, whole = (
+            (table * table.new_tensor(indicator(c)[:4])).sum(2) for c in (rate.of, rate.among)
+        )
         defined = whole > 0
         value = part / torch.where(defined, whole, 1)
         gap = torch.where(defined, value, 0).amax(0) - torch.where(defined, value, 1).amin(0)
@@ -210,15 +211,11 @@ def _gaussian(rows: Tensor, bandwidth: float | Tensor) -> Tensor:
     rows = _widened(rows)
     rows = rows - rows.mean(0)
     squares = rows.square().sum(1)
-    distances = (squares[:, None] + squares - 2 * _product(rows, rows.T)).clamp_min(0)
+    with torch.autocast(rows.device.type, enabled=False):
+        distances = (squares[:, None] + squares - 2 * rows @ rows.T).clamp_min(0)
     return torch.exp(-distances / (2 * bandwidth**2))
 
 
 def _widened(values: Tensor) -> Tensor:
     """A gap is a small difference of large sums, which half precision loses."""
     return values.to(torch.promote_types(values.dtype, torch.float32))
-
-
-def _product(left: Tensor, right: Tensor) -> Tensor:
-    with torch.autocast(left.device.type, enabled=False):
-        return left @ right
