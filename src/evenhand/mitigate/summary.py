@@ -10,10 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.audits import documents
-from evenhand.audits.displays import column_title, shown_groups
-from evenhand.audits.findings import limits_sentence
 from evenhand.audits.words import Words
-from evenhand.errors import listing
 from evenhand.measure import rates
 from evenhand.measure.arrays import finite
 from evenhand.measure.comparison import Comparison, Terms
@@ -21,9 +18,10 @@ from evenhand.measure.confusion import Confusion
 from evenhand.measure.criteria import Criterion, Limits, Verdict
 from evenhand.measure.groups import group_title
 from evenhand.measure.rates import EVERYONE, Measure
+from evenhand.mitigate import displays
 from evenhand.mitigate.base import Training
-from evenhand.report import charts, figures
-from evenhand.report.blocks import Block, Bullets, Grid, Report, Section, Table, Text
+from evenhand.report import figures
+from evenhand.report.blocks import Report, Section
 from evenhand.report.result import Result
 from evenhand.tables.sample import Grouper
 
@@ -34,7 +32,6 @@ _CLEARLY_BETTER = 0.02
 #: A rate that rests on fewer people is mostly noise.
 FEWEST_PEOPLE = 30
 _ROUNDING = 1e-7
-_ARROW = " \N{RIGHTWARDS ARROW} "
 
 
 def comparison_of(
@@ -200,17 +197,14 @@ class Summary(Result):
 
     def columns(self) -> Mapping[str, Sequence[Any]]:
         names = [measure.name for measure in self.after.terms.measures]
-        groups = range(len(self.after.groups))
+        groups = self.after.groups
         return {
-            "group": [self._name(group) for group in groups for _ in names],
+            "group": [group_title(group) for group in groups for _ in names],
             "rate": names * len(groups),
             "before": self.before.estimates.value.T.ravel().tolist(),
             "after": self.after.estimates.value.T.ravel().tolist(),
             "n": self.after.estimates.n.T.ravel().round().astype(int).tolist(),
         }
-
-    def _name(self, group: int) -> str:
-        return group_title(self.after.groups[group])
 
     @property
     def headline(self) -> str:
@@ -241,89 +235,7 @@ class Summary(Result):
         return float(max(gaps, default=math.nan))
 
     def describe(self, full: bool) -> Report:
-        criterion = self.criterion
-        limits = limits_sentence(self.after.terms, criterion.measures).rpartition(", at ")[0]
-        points = [*self._price(), *self.remarks]
-        parts = [
-            Section("", [Text(f"{limits}. Measured on {self.rows}.", "aside")]),
-            *([Section("What it cost", [Bullets(points)])] if points else []),
-            Section("Before and after", self._figures(full)),
-            *self.sections,
-        ]
-        return Report(self.method, self.headline, self.verdict, parts)
-
-    def _price(self) -> list[str]:
-        before, after = self.accuracy
-        lines = []
-        if not math.isnan(before + after):
-            lines.append(
-                f"Accuracy went from {figures.percent(before)} to {figures.percent(after)}."
-            )
-        by_group: dict[int, list[str]] = {}
-        for group, measure, change in self.worse_off():
-            way, amount = (
-                "up" if change > 0 else "down",
-                figures.distance(abs(change), measure.percent),
-            )
-            # A lower false positive rate sounds like good news, so say what it means for people.
-            meaning = f", so {'more are flagged' if self.punitive else 'fewer are selected'}" * (
-                measure is rates.FPR
-            )
-            by_group.setdefault(group, []).append(f"{measure.title} {way} {amount}{meaning}")
-        losses = [
-            f"{self._name(group)} ({'; '.join(ways[:3])})" for group, ways in by_group.items()
-        ]
-        return [
-            *lines,
-            f"Worse off: {listing(losses, most=4)}." if losses else "No group is worse off.",
-        ]
-
-    def _figures(self, full: bool) -> list[Block]:
-        usual = [
-            m for m in (rates.SELECTION_RATE, rates.ACCURACY) if m in self.after.terms.measures
-        ]
-        measures = list(dict.fromkeys([*self.criterion.measures, *usual]))[: 8 if full else 4]
-        groups = shown_groups(self.after, 60 if full else 24)
-        stages = {"before": self.before, "after": self.after}
-        rows = [
-            [self._name(group), f"{self.after.people[group]:,.0f}"]
-            + [
-                _ARROW.join(
-                    figures.cell(c.figure(m, group), m.percent).text or figures.DASH
-                    for c in stages.values()
-                )
-                for m in measures
-            ]
-            for group in groups
-        ]
-        header = [
-            self.after.title or "Group",
-            "n",
-            *(column_title(m, Words(self.punitive), full) for m in measures),
-        ]
-        table = Table(header, rows, "Percentages." if all(m.percent for m in measures) else "")
-        if not full:
-            return [table]
-        drawn = [
-            charts.dots(
-                measure.name,
-                figures.sentence_case(measure.title),
-                {
-                    stage.capitalize(): [
-                        charts.Dot(
-                            self._name(g),
-                            c.figure(measure, g),
-                            "plain" if c is self.after else "faint",
-                        )
-                        for g in groups
-                    ]
-                    for stage, c in stages.items()
-                },
-                measure.percent,
-            )
-            for measure in self.criterion.measures[:4]
-        ]
-        return [table, Grid(drawn)]
+        return displays.report(self, full)
 
 
 def _overall_accuracy(comparison: Comparison) -> float:
